@@ -1,0 +1,1 @@
+"""Audit and repair Linux wheels without running them."""

@@ -1,0 +1,42 @@
+"""Architectures under the names that wheel tags use."""
+
+from typing import NamedTuple
+
+from wheelcheck.elf.image import ElfImage
+
+
+class Architecture(NamedTuple):
+    machine: str
+    bits: int
+    little_endian: bool
+    glibc_loader: str
+    musl_name: str  # As Alpine spells it in `libc.musl-<name>.so.1`.
+
+
+ARCHITECTURES = {
+    "x86_64": Architecture("EM_X86_64", 64, True, "ld-linux-x86-64.so.2", "x86_64"),
+    "i686": Architecture("EM_386", 32, True, "ld-linux.so.2", "x86"),
+    "aarch64": Architecture("EM_AARCH64", 64, True, "ld-linux-aarch64.so.1", "aarch64"),
+    "armv7l": Architecture("EM_ARM", 32, True, "ld-linux-armhf.so.3", "armv7"),
+    "ppc64le": Architecture("EM_PPC64", 64, True, "ld64.so.2", "ppc64le"),
+    "ppc64": Architecture("EM_PPC64", 64, False, "ld64.so.1", "ppc64"),
+    "s390x": Architecture("EM_S390", 64, False, "ld64.so.1", "s390x"),
+    "riscv64": Architecture("EM_RISCV", 64, True, "ld-linux-riscv64-lp64d.so.1", "riscv64"),
+    "loongarch64": Architecture(
+        "EM_LOONGARCH", 64, True, "ld-linux-loongarch-lp64d.so.1", "loongarch64"
+    ),
+}
+
+_EF_ARM_ABI_FLOAT_SOFT = 0x200
+
+
+def architecture_of(image: ElfImage) -> str:
+    """The wheel tag's name for the file's architecture, or a description if tags have none."""
+    if image.machine == "EM_ARM" and image.flags & _EF_ARM_ABI_FLOAT_SOFT:
+        return "soft-float arm"
+    for name, known in ARCHITECTURES.items():
+        if known[:3] == (image.machine, image.bits, image.little_endian):
+            return name
+    machine = image.machine.removeprefix("EM_").lower()
+    order = "" if image.little_endian else " big-endian"
+    return f"{image.bits}-bit{order} {'machine ' if machine.isdigit() else ''}{machine}"

@@ -1,0 +1,31 @@
+"""The failures that wheelcheck reports in one line instead of a traceback."""
+
+from collections.abc import Iterable
+
+
+class WheelcheckError(Exception):
+    """wheelcheck could not do the job. The message names the cause."""
+
+
+class InputError(WheelcheckError):
+    """An input is missing, unreadable or not something that can be checked."""
+
+
+class UnknownNameError(WheelcheckError):
+    """A policy, rule or other name is not known."""
+
+    @classmethod
+    def among(cls, kind: str, name: str, known: Iterable[str], see: str) -> "UnknownNameError":
+        """Suggest the nearest known name, or else the command `see` that lists them."""
+        match = nearest(name, known)
+        advice = f"did you mean `{match}`?" if match else f"see `{see}`"
+        return cls(f"unknown {kind} `{name}`; {advice}")
+
+
+def nearest(name: str, known: Iterable[str]) -> str | None:
+    """The known name that `name` is most likely a slip for."""
+    import difflib
+
+    by_folded = {candidate.lower(): candidate for candidate in known}
+    matches = difflib.get_close_matches(name.lower(), by_folded, n=1, cutoff=0.7)
+    return by_folded[matches[0]] if matches else None
