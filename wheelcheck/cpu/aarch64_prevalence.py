@@ -1,0 +1,41 @@
+"""Infer what an aarch64 file was compiled for from how common its instructions are."""
+
+from wheelcheck.cpu.prevalence import (
+    LARGE_FILE,
+    MANY_FUNCTIONS,
+    UNIFORM_SHARE,
+    Evidence,
+    Prevalence,
+    any_suspect,
+    is_uniform,
+    widespread,
+)
+from wheelcheck.cpu.survey import Survey
+from wheelcheck.cpu.traits import ANY_FEATURE, BIT, MODERN
+
+_OTHERS = ANY_FEATURE & ~BIT["lse"]
+_SAMPLE_STRIDE = 16
+# Without LSE to show a newer baseline, leave room for OpenBLAS's many SVE kernels.
+_NEARLY_EVERYWHERE = 24
+
+
+def prevalence(survey: Survey, at_load: int, probes: bool) -> Prevalence:
+    """Apply the rule, reading as much more of the file as it takes."""
+    if not survey.complete and survey.code.size > LARGE_FILE:
+        survey.sample(_SAMPLE_STRIDE)
+    if not survey.complete and (
+        survey.code.size <= LARGE_FILE or survey.traits & MODERN or any_suspect(survey, _OTHERS)
+    ):
+        survey.sample(1)
+    uniform = is_uniform(survey)
+    found = widespread(survey, BIT["lse"], MODERN.__and__)
+    if uniform and survey.count(MODERN.__and__) >= MANY_FUNCTIONS:
+        reason = f"at least {UNIFORM_SHARE:.0%} of the functions with atomics use it"
+        found["lse"] = Evidence(reason, next(survey.functions_with(MODERN)))
+    if found or at_load & BIT["lse"]:
+        found |= widespread(survey, _OTHERS)
+    else:
+        found |= widespread(survey, _OTHERS, least=_NEARLY_EVERYWHERE)
+    # libgcc guards its SME routines with the probe of its outline atomics, which does not count.
+    unchosen = _OTHERS & ~BIT["sme"] | (BIT["lse"] if survey.traits & MODERN else 0)
+    return Prevalence(found, uniform, unchosen & survey.traits)

@@ -1,0 +1,102 @@
+"""What the CPU analysis says about a file and about a wheel."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+
+class Certainty(StrEnum):
+    """How a use of a feature is known, surest first."""
+
+    AT_LOAD = "required at load"
+    COMPILED_FOR = "compiled for"
+    PROBABLE = "probably required"
+    PRESENT = "present"
+
+
+class Example(NamedTuple):
+    address: int  # As objdump prints it.
+    function: str | None  # The raw symbol name.
+    instruction: str
+
+
+class FeatureUse(NamedTuple):
+    feature: str
+    certainty: Certainty
+    reason: str  # A clause, such as "every path through load-time code runs it".
+    example: Example | None  # None when only the ISA note names the feature.
+
+    @property
+    def required(self) -> bool:
+        return self.certainty is not Certainty.PRESENT
+
+
+class UnknownEncoding(NamedTuple):
+    """Instructions of an extension that is newer than the decoder."""
+
+    kind: str  # "APX"
+    functions: int
+    at_load: bool
+    example: Example  # Its instruction is the bytes in hex.
+
+
+class Coverage(NamedTuple):
+    code_bytes: int = 0
+    decoded_bytes: int = 0
+    load_functions: int = 0  # Initialisers, resolvers and entry points.
+    walked_functions: int = 0  # Those among them that were followed to their end.
+
+    @property
+    def fraction(self) -> float:
+        """The share of the code that was decoded."""
+        return self.decoded_bytes / self.code_bytes if self.code_bytes else 1.0
+
+
+class Dispatch(NamedTuple):
+    """What decides, with the wheel's other files, whether a file's features can be optional."""
+
+    probes: bool = False  # It asks the CPU what it has, or is too large to tell.
+    uniform: bool = False  # It has newer code, and next to none for older CPUs.
+    unchosen: tuple[str, ...] = ()  # What it needs if nothing chooses between its functions.
+    reached: tuple[str, ...] = ()  # What its entry points call with no check on the way.
+    entry: bool = False  # It is an extension module or a program.
+    soname: str | None = None
+    needed: tuple[str, ...] = ()
+
+
+class FileCpu(NamedTuple):
+    """One file by itself. `summarise_cpu` may raise `present` to `probably required`."""
+
+    arch: str
+    uses: tuple[FeatureUse, ...] = ()  # In the order of `features.FEATURES`.
+    unknown: tuple[UnknownEncoding, ...] = ()
+    coverage: Coverage = Coverage()
+    dispatch: Dispatch = Dispatch()
+    not_checked: str | None = None
+
+
+class FileSummary(NamedTuple):
+    """One file as a part of its wheel."""
+
+    name: str
+    variant: bool  # One of several builds; its needs are not the wheel's.
+    required: tuple[str, ...]  # With implied features.
+    level: str | None
+    uses: tuple[FeatureUse, ...]
+    unknown: tuple[UnknownEncoding, ...]
+    coverage: Coverage
+
+
+class NotChecked(NamedTuple):
+    reason: str
+    files: tuple[str, ...]
+
+
+class WheelCpu(NamedTuple):
+    arch: str
+    required: tuple[str, ...]  # Sorted, with implied features.
+    present: tuple[str, ...]  # Sorted; seen in some file, and not in `required`.
+    level: str | None  # "x86-64" to "x86-64-v4"; None elsewhere, or when nothing was checked.
+    oldest_cpu: str | None  # A name for `cpu_named`; None if nothing is required or none will do.
+    files: tuple[FileSummary, ...]  # The checked files, by name.
+    coverage: Coverage
+    not_checked: tuple[NotChecked, ...]

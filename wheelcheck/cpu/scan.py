@@ -1,0 +1,160 @@
+"""Find the CPU features that one ELF file uses, and how each use is known."""
+
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+from wheelcheck.cpu.code import Code
+from wheelcheck.cpu.facts import (
+    Certainty,
+    Coverage,
+    Dispatch,
+    Example,
+    FeatureUse,
+    FileCpu,
+    UnknownEncoding,
+)
+from wheelcheck.cpu.features import FEATURES, LEVELS
+from wheelcheck.cpu.isa import Isa
+from wheelcheck.cpu.isa_note import declared_levels
+from wheelcheck.cpu.pointers import Pointers
+from wheelcheck.cpu.prevalence import Prevalence
+from wheelcheck.cpu.probes import has_probe
+from wheelcheck.cpu.reach import reached_features
+from wheelcheck.cpu.roots import find_roots
+from wheelcheck.cpu.survey import Survey
+from wheelcheck.cpu.symbols import function_names
+from wheelcheck.cpu.traits import BIT, MODERN, PROBE, REPORTED, UNKNOWN_KINDS, features_in
+from wheelcheck.cpu.walk import Must, Site, walk
+from wheelcheck.elf.architectures import architecture_of
+from wheelcheck.elf.dynamic import Dynamic, Tag
+from wheelcheck.elf.image import MalformedElf, TableTooLarge
+
+Mode = Literal["auto", "full", "off"]
+
+_AUTO_WALK_BUDGET = 1 << 20  # As bytes to decode.
+_SMALL_FILE = 1 << 20  # Bytes of code.
+
+
+class _Backend(NamedTuple):
+    isa: Isa
+    prevalence: Callable[[Survey, int, bool], Prevalence]
+
+
+def scan_cpu(dynamic: Dynamic, name: str, mode: Mode, jobs: int) -> FileCpu:
+    """Analyse the file whose path in its wheel is `name`. The answer does not depend on `jobs`."""
+    arch = architecture_of(dynamic.image)
+    if mode == "off":
+        return FileCpu(arch, not_checked="the CPU scan is off")
+    if arch not in FEATURES:
+        return FileCpu(arch, not_checked=f"there is no decoder for {arch}")
+    try:
+        backend = _backend(arch)
+    except ImportError:
+        return FileCpu(arch, not_checked="the x86 decoder, iced-x86, is not installed")
+    try:
+        return _analyse(dynamic, name, arch, backend, mode == "full", jobs)
+    except (MalformedElf, TableTooLarge) as error:
+        return FileCpu(arch, not_checked=str(error))
+    finally:
+        dynamic.image.release()
+
+
+def _backend(arch: str) -> _Backend:
+    if arch == "aarch64":
+        from wheelcheck.cpu import aarch64, aarch64_prevalence
+
+        return _Backend(aarch64, aarch64_prevalence.prevalence)
+    from wheelcheck.cpu import x86, x86_prevalence
+
+    return _Backend(x86, x86_prevalence.prevalence)
+
+
+def _analyse(
+    dynamic: Dynamic, name: str, arch: str, backend: _Backend, full: bool, jobs: int
+) -> FileCpu:
+    isa = backend.isa
+    code, pointers = Code(dynamic), Pointers(dynamic, isa)
+    roots = find_roots(dynamic, name, code, isa, pointers)
+    budget = _AUTO_WALK_BUDGET + (4 * code.size if full else 0)
+    must, walked = walk(code, isa, pointers, roots.at_load, roots.program, budget)
+
+    survey = Survey(code, isa, jobs)
+    if full:
+        survey.sample(1)
+    probes = has_probe(dynamic, code, isa, pointers)
+    prevalence = backend.prevalence(survey, sum(must), probes)
+    reached = 0
+    if roots.callable and code.size <= _SMALL_FILE:
+        reached = reached_features(code, isa, pointers, roots.callable)
+        reached &= survey.traits
+
+    examples = _examples(dynamic, isa, survey, must, prevalence)
+    declared = declared_levels(dynamic.image) if arch == "x86_64" else []
+    return FileCpu(
+        arch,
+        uses=_uses(arch, examples, must, prevalence, declared),
+        unknown=tuple(
+            UnknownEncoding(kind, max(survey.count(bit.__and__), 1), bit in must, examples[bit])
+            for bit, kind in UNKNOWN_KINDS.items()
+            if bit in examples
+        ),
+        coverage=Coverage(code.size, survey.decoded_bytes, len(roots.at_load), walked),
+        dispatch=Dispatch(
+            probes=probes or bool(survey.traits & PROBE),
+            uniform=prevalence.uniform,
+            unchosen=features_in(prevalence.unchosen),
+            reached=features_in(reached),
+            entry=roots.program or roots.module,
+            soname=dynamic.text(Tag.SONAME),
+            needed=dynamic.needed,
+        ),
+    )
+
+
+def _examples(
+    dynamic: Dynamic, isa: Isa, survey: Survey, must: Must, prevalence: Prevalence
+) -> dict[int, Example]:
+    """An instruction for each trait that is reported, from the best evidence for it."""
+    code = survey.code
+    functions = {BIT[name]: shown.function for name, shown in prevalence.compiled_for.items()}
+    sites = dict(must)
+    for trait in (*BIT.values(), *UNKNOWN_KINDS):
+        if trait & survey.traits & REPORTED and trait not in sites:
+            if (index := functions.get(trait)) is None:
+                index = next(survey.functions_with(trait, MODERN.__and__), None)
+            if index is None:
+                index = next(survey.functions_with(trait))
+            sites[trait] = Site(code.start(index), len(code.function(index)))
+    # An undecodable instruction is longer than the decoder takes it to be.
+    found = {
+        trait: isa.first_with(code.read(address, size + 15), address, trait)
+        for trait, (address, size) in sites.items()
+    }
+    owners = {address: code.index_at(address) for address, _ in found.values()}
+    starts = {at: code.start(index) for at, index in owners.items() if index is not None}
+    names = function_names(dynamic, set(starts.values()))
+    return {
+        trait: Example(address, names.get(starts.get(address, -1)), text)
+        for trait, (address, text) in found.items()
+    }
+
+
+def _uses(
+    arch: str, examples: dict[int, Example], must: Must, prevalence: Prevalence, declared: list[str]
+) -> tuple[FeatureUse, ...]:
+    noted = {feature for level in declared for feature in LEVELS[level]}
+    uses = []
+    for feature in FEATURES[arch]:
+        example = examples.get(BIT[feature])
+        if BIT[feature] in must:
+            known = Certainty.AT_LOAD, "every path through its load-time code runs it"
+        elif feature in noted:
+            known = Certainty.AT_LOAD, f"its ISA note asks the loader for {declared[-1]}"
+        elif feature in prevalence.compiled_for:
+            known = Certainty.COMPILED_FOR, prevalence.compiled_for[feature].reason
+        elif example:
+            known = Certainty.PRESENT, "it is not shown to be required"
+        else:
+            continue
+        uses.append(FeatureUse(feature, *known, example))
+    return tuple(uses)

@@ -1,0 +1,119 @@
+"""Combine what a wheel's files say into the wheel's answer."""
+
+from collections.abc import Iterable, Mapping
+
+from wheelcheck.cpu.facts import (
+    Certainty,
+    Coverage,
+    FileCpu,
+    FileSummary,
+    NotChecked,
+    WheelCpu,
+)
+from wheelcheck.cpu.features import level_of, with_implied
+from wheelcheck.cpu.models import oldest_cpu
+from wheelcheck.cpu.variants import files_with_siblings, variant_files
+
+
+def summarise_cpu(files: Mapping[str, FileCpu], arch: str) -> WheelCpu:
+    """The answer for a wheel for `arch`, from `scan_cpu` of each of its files."""
+    checked: dict[str, FileCpu] = {}
+    skipped: dict[str, list[str]] = {}
+    for name, file in sorted(files.items()):
+        if file.not_checked or file.arch != arch:
+            reason = file.not_checked or f"it is built for {file.arch}, not {arch}"
+            skipped.setdefault(reason, []).append(name)
+        else:
+            checked[name] = file
+    variants = variant_files(checked)
+    # A file that could not be read may hold the probe.
+    unread = any(file.not_checked and file.arch == arch for file in files.values())
+    probable = _probably_required(checked, unread)
+    summaries = tuple(
+        _summarise_file(name, file, probable[name], name in variants)
+        for name, file in checked.items()
+    )
+    required = {feature for file in summaries if not file.variant for feature in file.required}
+    seen = {use.feature for file in summaries for use in file.uses}
+    return WheelCpu(
+        arch,
+        required=tuple(sorted(required)),
+        present=tuple(sorted(seen - required)),
+        level=_level(required, arch) if checked else None,
+        oldest_cpu=oldest_cpu(required, arch) if required else None,
+        files=summaries,
+        coverage=Coverage(*map(sum, zip(*(file.coverage for file in summaries), strict=True))),
+        not_checked=tuple(NotChecked(why, tuple(names)) for why, names in sorted(skipped.items())),
+    )
+
+
+def _level(features: Iterable[str], arch: str) -> str | None:
+    return level_of(features) if arch == "x86_64" else None
+
+
+def _summarise_file(
+    name: str, file: FileCpu, probable: dict[str, str], variant: bool
+) -> FileSummary:
+    uses = tuple(
+        use._replace(certainty=Certainty.PROBABLE, reason=probable[use.feature])
+        if use.feature in probable and not use.required
+        else use
+        for use in file.uses
+    )
+    required = with_implied(use.feature for use in uses if use.required)
+    level = _level(required, file.arch)
+    return FileSummary(
+        name, variant, tuple(sorted(required)), level, uses, file.unknown, file.coverage
+    )
+
+
+def _probably_required(files: dict[str, FileCpu], unread: bool) -> dict[str, dict[str, str]]:
+    """The no-probe rule: for each file, the features that nothing could make optional, and why."""
+    if not unread and not any(file.dispatch.probes for file in files.values()):
+        reason = "nothing in the wheel asks which features the CPU has"
+        return {
+            name: dict.fromkeys(file.dispatch.unchosen + file.dispatch.reached, reason)
+            for name, file in files.items()
+        }
+    # Python code may pick a whole file on the word of a probe in another.
+    alternatives = files_with_siblings(files)
+    unprobed = _linked_without_probe(files)
+    probable: dict[str, dict[str, str]] = {name: {} for name in files}
+    for name, file in files.items():
+        if not file.dispatch.uniform or name in alternatives:
+            continue
+        if name in unprobed:
+            reason = "it has no code for older CPUs, and nothing linked with it asks about the CPU"
+            probable[name] = dict.fromkeys(file.dispatch.unchosen, reason)
+        else:
+            reason = "it has no code for older CPUs, and its entry points call it with no check"
+            probable[name] = dict.fromkeys(file.dispatch.reached, reason)
+    return probable
+
+
+def _linked_without_probe(files: dict[str, FileCpu]) -> set[str]:
+    """The files that only load with modules or programs that have no probe in what they load."""
+    providers: dict[str, list[str]] = {}
+    for name, file in files.items():
+        for alias in {name.rpartition("/")[2], file.dispatch.soname or name}:
+            providers.setdefault(alias, []).append(name)
+    needs = {
+        name: {other for needed in file.dispatch.needed for other in providers.get(needed, ())}
+        for name, file in files.items()
+    }
+    users: dict[str, set[str]] = {name: set() for name in files}
+    for name, needed in needs.items():
+        for other in needed:
+            users[other].add(name)
+    probing = _closure((name for name, file in files.items() if file.dispatch.probes), users)
+    loaded = _closure((name for name, file in files.items() if file.dispatch.entry), needs)
+    return loaded - _closure(probing, needs)
+
+
+def _closure(starts: Iterable[str], edges: dict[str, set[str]]) -> set[str]:
+    seen: set[str] = set()
+    frontier = set(starts)
+    while frontier:
+        seen |= frontier
+        frontier = {other for name in frontier for other in edges[name]} - seen
+    return seen

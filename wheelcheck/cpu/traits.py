@@ -1,0 +1,28 @@
+"""Bit masks that say what a run of instructions holds. Large files need a million of them."""
+
+from collections.abc import Iterable
+
+from wheelcheck.cpu.features import FEATURES
+
+MODERN = 1 << 0  # AVX code, or LSE atomics.
+FALLBACK = 1 << 1  # What an older CPU runs instead: SSE code, or exclusive loads.
+COMPUTES = 1 << 2  # Vector registers do more than carry data.
+PROBE = 1 << 3  # Asks the CPU what it has.
+
+APX, NEW_EVEX, NEW_VEX = 1 << 4, 1 << 5, 1 << 6
+UNKNOWN_KINDS = {APX: "APX", NEW_EVEX: "AVX10 or other new EVEX", NEW_VEX: "new VEX"}
+
+_NAMES = [name for names in FEATURES.values() for name in names]
+BIT = {name: 1 << position for position, name in enumerate(_NAMES, start=7)}
+
+
+def mask_of(features: Iterable[str]) -> int:
+    return sum({BIT[feature] for feature in features})
+
+
+def features_in(mask: int) -> tuple[str, ...]:
+    return tuple(name for name, bit in BIT.items() if mask & bit)
+
+
+ANY_FEATURE = mask_of(BIT)
+REPORTED = ANY_FEATURE | sum(UNKNOWN_KINDS)

@@ -1,0 +1,68 @@
+"""Byte patterns that find where an x86-64 feature may be used, thirty times faster than decoding.
+
+A pattern matches every encoding of its feature, and other bytes too: decoding has the last word.
+"""
+
+import re
+from collections.abc import Callable
+from functools import cache
+
+from wheelcheck.cpu.features import FEATURES
+from wheelcheck.cpu.traits import BIT, PROBE, mask_of
+
+
+def _byte(test: Callable[[int], object]) -> str:
+    return "[" + "".join(f"\\x{value:02x}" for value in range(256) if test(value)) + "]"
+
+
+def _after(prefixes: str, opcodes: str) -> str:
+    """A two-byte opcode behind a prefix, with room for REX or another prefix between them."""
+    between = r"[\x40-\x4f\x64-\x67]"
+    return f"[{opcodes}](?:(?<=[{prefixes}]..)|(?<=[{prefixes}]{between}..))"
+
+
+@cache
+def _encodings() -> dict[str, list[tuple[int, str]]]:
+    """For each first byte, the features that start with it and what follows."""
+    map1, map2, map3 = (_byte(lambda b, n=n: b & 31 == n) for n in (1, 2, 3))  # type: ignore[misc]
+    wide_66 = _byte(lambda b: b & 7 == 5)
+    integer_opcodes = r"[\x60-\x6d\x70-\x76\xd1-\xe5\xe8-\xef\xf1-\xfe]"
+    wide_integer = f"(?:{wide_66}{integer_opcodes}|{_byte(lambda b: b & 6 == 6)}\\x70)"
+    avx2_map2 = r"[\x00-\x0b\x16\x18\x19\x1c-\x47\x58-\x5a\x78\x79\x8c\x8e\x90-\x93]"
+    avx2_map3 = r"[\x00-\x02\x0e\x0f\x38\x39\x42\x46\x4c]"
+    mask_opcodes = r"[\x41-\x4b\x90-\x93\x98\x99]"
+    avx512 = mask_of(name for name in FEATURES["x86_64"] if name.startswith("avx512"))
+    evex = _byte(lambda b: b & 15 in (1, 2, 3, 5, 6)) + _byte(lambda b: b & 4)
+    return {
+        r"\x0f": [
+            (PROBE, r"\xa2"),
+            (BIT["sse3"], _after(r"\xf2\xf3", r"\x12\x16\xf0")),
+            (BIT["sse3"], _after(r"\x66\xf2", r"\x7c\x7d\xd0")),
+            (BIT["ssse3"], r"\x38[\x00-\x0b\x1c-\x1e]|\x3a\x0f"),
+            (BIT["sse4_1"], r"\x38[\x10-\x17\x20-\x41]|\x3a[\x08-\x0e\x14-\x22\x40-\x42]"),
+            (BIT["sse4_2"], r"\x38[\x37\xf0\xf1]|\x3a[\x60-\x63]"),
+            (BIT["popcnt"], _after(r"\xf3", r"\xb8")),
+            (BIT["lzcnt"], _after(r"\xf3", r"\xbd")),
+            (BIT["movbe"], r"\x38[\xf0\xf1]"),
+        ],
+        r"\xc4": [
+            (BIT["f16c"], rf"{map2}.\x13|{map3}.\x1d"),
+            (BIT["fma"], rf"{map2}.[\x96-\xbf]"),
+            (BIT["bmi1"], rf"{map2}.[\xf2\xf3\xf7]"),
+            (BIT["bmi2"], rf"{map2}.[\xf5-\xf7]|{map3}.\xf0"),
+            (BIT["avx2"], f"{map1}{wide_integer}|{map2}.{avx2_map2}|{map3}.{avx2_map3}"),
+            (avx512, rf"{map1}.{mask_opcodes}|{map3}.[\x30-\x33]"),
+        ],
+        r"\xc5": [(BIT["avx2"], wide_integer), (avx512, f".{mask_opcodes}")],
+        r"\x62": [(avx512, evex)],
+    }
+
+
+@cache
+def patterns_for(wanted: int) -> list[re.Pattern[bytes]]:
+    """Patterns for the `wanted` traits. Each starts with one fixed byte, which keeps `re` fast."""
+    patterns = []
+    for first, forms in _encodings().items():
+        if rests := [rest for mask, rest in forms if mask & wanted]:
+            patterns.append(re.compile(f"{first}(?:{'|'.join(rests)})".encode(), re.DOTALL))
+    return patterns
