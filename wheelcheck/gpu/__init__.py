@@ -1,0 +1,1 @@
+"""What GPU libraries and device code require of a machine."""

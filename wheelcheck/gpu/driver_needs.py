@@ -1,0 +1,106 @@
+"""The reasons for which code needs an NVIDIA driver of some age, and whether one meets them."""
+
+from collections.abc import Iterable, Iterator
+from enum import StrEnum
+from typing import NamedTuple
+
+from wheelcheck.gpu import versions
+from wheelcheck.gpu.devices import Gpu
+from wheelcheck.gpu.facts import Code, dotted
+from wheelcheck.gpu.versions import Driver
+
+
+class Certainty(StrEnum):
+    SURE = "sure"
+    LIKELY = "likely"
+    UNKNOWN = "unknown"  # Past the tables: the need's driver is only a lower bound.
+
+
+class Need(NamedTuple):
+    driver: Driver
+    certainty: Certainty
+    reason: str  # A whole clause, which names the driver.
+
+
+class DriverFit(StrEnum):
+    ENOUGH = "enough"
+    UNKNOWN = "unknown"
+    LIKELY_TOO_OLD = "likely too old"
+    TOO_OLD = "too old"
+
+
+class DriverAnswer(NamedTuple):
+    fit: DriverFit
+    reasons: tuple[str, ...]  # Each need that it misses or may miss, the highest first.
+
+
+class MinimumDriver(NamedTuple):
+    needs: tuple[Need, ...] = ()  # The highest first; none for AMD or when nothing uses CUDA.
+
+    @classmethod
+    def of(cls, needs: Iterable[Need]) -> "MinimumDriver":
+        def height(need: Need) -> tuple[object, ...]:
+            unknown, sure = need.certainty is Certainty.UNKNOWN, need.certainty is Certainty.SURE
+            return unknown, need.driver, sure, need.reason
+
+        return cls(tuple(sorted(set(needs), key=height, reverse=True)))
+
+    @property
+    def version(self) -> str | None:
+        """Such as "575.51.03", or "unknown"; None when there is no need."""
+        if not self.needs:
+            return None
+        highest = self.needs[0]
+        return "unknown" if highest.certainty is Certainty.UNKNOWN else highest.driver.text
+
+    @property
+    def reason(self) -> str | None:
+        return self.needs[0].reason if self.needs else None
+
+    def judge(self, driver: Driver) -> DriverAnswer:
+        fits = [(_fit(need, driver), need.reason) for need in self.needs]
+        worst = max((fit for fit, _ in fits), key=list(DriverFit).index, default=DriverFit.ENOUGH)
+        return DriverAnswer(worst, tuple(text for fit, text in fits if fit is not DriverFit.ENOUGH))
+
+
+def _fit(need: Need, driver: Driver) -> DriverFit:
+    if driver.reaches(need.driver):
+        return DriverFit.UNKNOWN if need.certainty is Certainty.UNKNOWN else DriverFit.ENOUGH
+    return DriverFit.LIKELY_TOO_OLD if need.certainty is Certainty.LIKELY else DriverFit.TOO_OLD
+
+
+def _past_the_tables(subject: str) -> Need:
+    newest = versions.newest_toolkit().driver
+    reason = f"{subject} is newer than the tables, so its driver is unknown ({newest} at least)"
+    return Need(newest, Certainty.UNKNOWN, reason)
+
+
+def needs_of_major(major: int | None) -> Iterator[Need]:
+    if major is None:
+        return
+    if driver := versions.first_driver_for_major(major):
+        yield Need(driver, Certainty.SURE, f"CUDA {major} needs driver {driver}")
+    elif major > versions.newest_toolkit().release[0]:
+        yield _past_the_tables(f"CUDA {major}")
+
+
+def needs_of_code(code: Code) -> Iterator[Need]:
+    if code.zstd:
+        driver = versions.first_toolkit_for_zstd().driver
+        yield Need(driver, Certainty.LIKELY, f"code compressed with zstd needs driver {driver}")
+    if not code.ptx_version:
+        return
+    ptx, toolkit = dotted(code.ptx_version), versions.first_toolkit_for_ptx(code.ptx_version)
+    if toolkit is None:
+        yield _past_the_tables(f"PTX {ptx}")
+    elif code.ptx_version >= min(versions.toolkits().values()).ptx:
+        reason = f"compiling PTX {ptx} needs driver {toolkit.driver}"
+        yield Need(toolkit.driver, Certainty.SURE, f"{reason} (CUDA {dotted(toolkit.release)})")
+
+
+def needs_of_gpu(gpu: Gpu) -> Iterator[Need]:
+    if gpu.generation is None:
+        yield _past_the_tables(gpu.target)
+    elif gpu.since:
+        driver = versions.toolkits()[gpu.since].driver
+        yield Need(driver, Certainty.LIKELY, f"support for {gpu.target} came with driver {driver}")

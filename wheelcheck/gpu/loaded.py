@@ -1,0 +1,68 @@
+"""CUDA libraries that a file uses without naming them in DT_NEEDED."""
+
+from wheelcheck.elf.dynamic import Dynamic
+from wheelcheck.elf.image import PF_W, ElfImage
+
+_RUNTIME_ERROR_TEXT = b"CUDA driver version is insufficient"
+_DRIVER_NAME = b"libcuda.so.1\0"
+_XLA_LOADER_TEXT = b"Could not load dynamic library"
+_TABLE_SUFFIX = b"_tramp_table\0"
+
+
+def has_static_cudart(image: ElfImage) -> bool:
+    """The runtime's own error text, and the name under which it opens the driver."""
+    return _in_constants(image, _RUNTIME_ERROR_TEXT) and _in_constants(image, _DRIVER_NAME)
+
+
+def has_xla_loader(image: ElfImage) -> bool:
+    return _in_constants(image, _XLA_LOADER_TEXT)
+
+
+def stubs_by_symbol(image: ElfImage) -> set[str]:
+    """The libraries that have a stub, from the local symbols of the stubs' jump tables."""
+    names = image.section(".strtab")
+    if names is None:
+        return set()
+    found, stubs = set(), _stub_table()
+    for at in image.find_all(_TABLE_SUFFIX, names.offset, names.offset + names.size):
+        stub = image.data[max(at - 16, 0) : at].rpartition(b"\0_")[2].decode("latin-1")
+        if stub in stubs:
+            found.add(stubs[stub]["library"])
+    return found
+
+
+def stubs_by_function_name(dynamic: Dynamic) -> set[str]:
+    """The same for a stripped file, from the names that the stubs pass to `dlsym`."""
+    # A name that the file imports or defines is bound by the loader, not by a stub.
+    bound = {symbol.name for symbol in dynamic.symbols}
+    return {
+        row["library"]
+        for row in _stub_table().values()
+        if row["function"] not in bound
+        and _in_constants(dynamic.image, row["function"].encode() + b"\0")
+    }
+
+
+def _stub_table() -> dict[str, dict[str, str]]:
+    from wheelcheck.gpu.catalogue import library_table
+
+    stubs: dict[str, dict[str, str]] = library_table()["stubs"]
+    return stubs
+
+
+def _in_constants(image: ElfImage, text: bytes) -> bool:
+    for start, end in _constant_ranges(image):
+        if next(image.find_all(text, start, end), None) is not None:
+            image.release(start, end)
+            return True
+    return False
+
+
+def _constant_ranges(image: ElfImage) -> list[tuple[int, int]]:
+    if image.sections:
+        constants = image.section(".rodata")
+        return [(constants.offset, constants.offset + constants.size)] if constants else []
+    loads = [load for load in image.loads if not load.flags & PF_W]
+    if not loads:
+        return []
+    return [(min(s.offset for s in loads), max(s.offset + s.file_size for s in loads))]
