@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from wheelcheck.cpu.isa import Block, End, Reference, Use
+from wheelcheck.cpu.isa import Block, Call, End, Reference, Use
 from wheelcheck.cpu.traits import BIT, FALLBACK, MODERN, PROBE
 
 GLOB_DAT, JUMP_SLOT, IRELATIVE = 1025, 1026, 1032
@@ -91,6 +91,8 @@ _NONZERO = b"\0" + b"\1" * 255
 
 @lru_cache(maxsize=1 << 16)
 def _form_of(word: int) -> _Form:
+    if not _FILTERS[3][word >> 24] & _FILTERS[2][word >> 16 & 255] & _FILTERS[1][word >> 8 & 255]:
+        return _BASELINE
     return next((form for form in _FORMS if word & form.mask == form.value), _BASELINE)
 
 
@@ -172,8 +174,8 @@ def _branch_target(at: int, word: int) -> int | None:
 
 
 def block_at(code: bytes, address: int, start: int) -> Block:
-    calls: list[Reference] = []
-    registers = _Registers()
+    calls: list[Call] = []
+    mask, registers = 0, _Registers()
     end, following = End.UNDECODED, start
     targets: tuple[int, ...] = ()
     for at, word in _words(code, address, start):
@@ -182,13 +184,14 @@ def block_at(code: bytes, address: int, start: int) -> Block:
             end = End.TRAP
             break
         if word & 0x1C000000 != 0x14000000:
+            mask |= _form_of(word).traits
             registers.step(at, word)
         elif (target := _branch_target(at, word)) is not None:
             if word >> 26 != 0b100101:
                 end = End.BRANCH
                 targets = (target,) if word >> 26 == 0b000101 else (following, target)
                 break
-            calls.append(Reference(Use.CALL, target))
+            calls.append(Call(target, False, mask))
             end, registers = End.TRAP, _Registers()
         elif word >> 25 == 0b1101011:  # br, blr, ret
             slot = registers.loaded_from.get(word >> 5 & 31)
@@ -196,9 +199,10 @@ def block_at(code: bytes, address: int, start: int) -> Block:
                 end, targets = (End.RETURN, ()) if slot is None else (End.THROUGH, (slot,))
                 break
             if slot is not None:
-                calls.append(Reference(Use.CALL_THROUGH, slot))
+                calls.append(Call(slot, True, mask))
             end, registers = End.TRAP, _Registers()
-    mask, _ = traits_of(code[start - address : following - address])
+        else:
+            mask |= _form_of(word).traits
     return Block(mask, calls, end, targets, following - start)
 
 

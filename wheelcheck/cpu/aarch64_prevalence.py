@@ -21,11 +21,11 @@ _NEARLY_EVERYWHERE = 24
 
 def prevalence(survey: Survey, at_load: int, probes: bool) -> Prevalence:
     """Apply the rule, reading as much more of the file as it takes."""
-    if not survey.complete and survey.code.size > LARGE_FILE:
+    read_on = not survey.complete
+    if read_on and survey.code.size > LARGE_FILE:
         survey.sample(_SAMPLE_STRIDE)
-    if not survey.complete and (
-        survey.code.size <= LARGE_FILE or survey.traits & MODERN or any_suspect(survey, _OTHERS)
-    ):
+        read_on = is_uniform(survey) or any_suspect(survey, ANY_FEATURE)
+    if read_on:
         survey.sample(1)
     uniform = is_uniform(survey)
     found = widespread(survey, BIT["lse"], MODERN.__and__)

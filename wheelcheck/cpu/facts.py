@@ -58,7 +58,8 @@ class Dispatch(NamedTuple):
     uniform: bool = False  # It has newer code, and next to none for older CPUs.
     unchosen: tuple[str, ...] = ()  # What it needs if nothing chooses between its functions.
     reached: tuple[str, ...] = ()  # What its entry points call with no check on the way.
-    entry: bool = False  # It is an extension module or a program.
+    module: bool = False
+    program: bool = False
     soname: str | None = None
     needed: tuple[str, ...] = ()
 

@@ -17,6 +17,12 @@ class Reference(NamedTuple):
     address: int
 
 
+class Call(NamedTuple):
+    target: int
+    through: bool  # The target is where a pointer to the function is stored.
+    before: int  # The traits of the block up to the call.
+
+
 class End(Enum):
     """How a block ends."""
 
@@ -31,7 +37,7 @@ class Block(NamedTuple):
     """Instructions that run one after another, if each call among them returns."""
 
     traits: int
-    calls: list[Reference]
+    calls: list[Call]
     end: End
     targets: tuple[int, ...]
     size: int

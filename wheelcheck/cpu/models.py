@@ -35,7 +35,7 @@ def oldest_cpu(features: Collection[str], arch: str) -> str | None:
 @cache
 def known_cpus() -> dict[str, CpuModel]:
     """Every model by name, shared between callers: do not change it."""
-    from archspec.cpu import TARGETS
+    from archspec.cpu import TARGETS  # type: ignore[import-untyped]
 
     table = read_toml("cpus.toml")
     models = {}

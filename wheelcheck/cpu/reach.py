@@ -9,10 +9,11 @@ from typing import NamedTuple
 from wheelcheck.cpu.code import Code
 from wheelcheck.cpu.isa import End, Isa, Use
 from wheelcheck.cpu.pointers import Pointers
-from wheelcheck.cpu.traits import ANY_FEATURE, BIT, FALLBACK, PROBE
+from wheelcheck.cpu.roots import Roots
+from wheelcheck.cpu.traits import ANY_FEATURE, BIT, FALLBACK, MODERN, PROBE
 from wheelcheck.elf.dynamic import Symbol
 
-_MOST_FUNCTIONS = 512
+_MOST_FUNCTIONS, _MOST_BYTES = 256, 256 << 10
 _PYTHON_API = ("Py", "_Py")
 _CANNOT_PROBE = frozenset(
     (
@@ -29,22 +30,36 @@ class _Function(NamedTuple):
     informed: bool  # It may know something about the CPU.
 
 
-def reached_features(code: Code, isa: Isa, pointers: Pointers, entries: list[int]) -> int:
-    functions: dict[int, _Function] = {}
-    pending = list(entries)
-    while pending:
-        if (address := pending.pop()) not in functions:
-            if len(functions) == _MOST_FUNCTIONS:
-                return 0
-            functions[address] = _read(address, code, isa, pointers)
-            pending += functions[address].callees
+def reached_features(code: Code, isa: Isa, pointers: Pointers, roots: Roots) -> int:
     mask = 0
-    for entry in entries:
+    for main in roots.callable if roots.program else ():
+        # Nothing chooses `main`, so whatever it was compiled for is required.
+        if code.index_at(main) is not None:
+            own, _ = isa.traits_of(code.around(main)[1])
+            mask |= own if own & MODERN and not own & PROBE else 0
+    functions = _call_graph(roots.callable, code, isa, pointers)
+    for entry in roots.callable if functions else ():
         closure = [functions[address] for address in _closure([entry], functions)]
         if not any(function.informed for function in closure):
             for function in closure:
                 mask |= function.traits
     return mask & ANY_FEATURE
+
+
+def _call_graph(
+    entries: list[int], code: Code, isa: Isa, pointers: Pointers
+) -> dict[int, _Function]:
+    """The functions that `entries` lead to; none if they are too many or too large."""
+    functions: dict[int, _Function] = {}
+    pending, budget = list(entries), _MOST_BYTES
+    while pending:
+        if (address := pending.pop()) not in functions:
+            start, body = code.around(address)
+            if len(functions) == _MOST_FUNCTIONS or (budget := budget - len(body)) < 0:
+                return {}
+            functions[address] = _read(address, start, body, code, isa, pointers)
+            pending += functions[address].callees
+    return functions
 
 
 def _closure(starts: Iterable[int], functions: dict[int, _Function]) -> set[int]:
@@ -55,8 +70,9 @@ def _closure(starts: Iterable[int], functions: dict[int, _Function]) -> set[int]
     return seen
 
 
-def _read(address: int, code: Code, isa: Isa, pointers: Pointers) -> _Function:
-    start, body = code.around(address)
+def _read(
+    address: int, start: int, body: bytes, code: Code, isa: Isa, pointers: Pointers
+) -> _Function:
     if address - start >= len(body):
         return _Function(0, set(), True)
     first = isa.block_at(body, start, address)
@@ -77,10 +93,12 @@ def _read(address: int, code: Code, isa: Isa, pointers: Pointers) -> _Function:
             informed = True
         elif isinstance(value := pointers.value(target), Symbol):
             informed |= not (value.name.startswith(_PYTHON_API) or value.name in _CANNOT_PROBE)
-        elif use is Use.CALL_THROUGH and value:
+        elif value is None:
+            informed = True
+        elif use is Use.CALL_THROUGH:
             callees.add(value)
-        else:
-            informed |= value is None or (value > 0 and _is_data(value, code, pointers))
+        else:  # It may be the GOT entry of a variable.
+            informed |= _is_data(value, code, pointers)
     return _Function(mask & ~BIT["lse"] if mask & FALLBACK else mask, callees, informed)
 
 
@@ -92,4 +110,4 @@ def _is_zero_filled(address: int, code: Code) -> bool:
 
 def _is_data(address: int, code: Code, pointers: Pointers) -> bool:
     last = code.image.loads[-1]
-    return address < last.address + last.memory_size and pointers.is_variable(address)
+    return 0 < address < last.address + last.memory_size and pointers.is_variable(address)

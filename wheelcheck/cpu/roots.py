@@ -15,6 +15,7 @@ _PY_MOD_EXEC = 2
 _MODULE_HEADERS = (40, 56)
 _METHODS_FIELD, _SLOTS_FIELD = 24, 32
 _LONGEST_TABLE = 1024
+_MOST_INITIALISERS = 1 << 20
 _MOST_REFERENCES = 64
 _START_CODE = 64  # Bytes; enough for the `_start` of glibc and of musl.
 
@@ -66,7 +67,9 @@ def _initialisers(dynamic: Dynamic, pointers: Pointers) -> Iterator[int]:
     if not values and (section := image.section(".init_array")):
         arrays = [(section.address, section.size)]
     for start, size in arrays:
-        yield from map(pointers.local, range(start, start + min(size, image.size), 8))
+        yield from map(
+            pointers.local, range(start, start + min(size, image.size, 8 * _MOST_INITIALISERS), 8)
+        )
 
 
 def _module_definitions(init: int, code: Code, isa: Isa, pointers: Pointers) -> Iterator[int]:

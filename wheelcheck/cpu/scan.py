@@ -17,13 +17,21 @@ from wheelcheck.cpu.features import FEATURES, LEVELS
 from wheelcheck.cpu.isa import Isa
 from wheelcheck.cpu.isa_note import declared_levels
 from wheelcheck.cpu.pointers import Pointers
-from wheelcheck.cpu.prevalence import Prevalence
+from wheelcheck.cpu.prevalence import WIDE_SPREAD, Prevalence
 from wheelcheck.cpu.probes import has_probe
 from wheelcheck.cpu.reach import reached_features
 from wheelcheck.cpu.roots import find_roots
 from wheelcheck.cpu.survey import Survey
 from wheelcheck.cpu.symbols import function_names
-from wheelcheck.cpu.traits import BIT, MODERN, PROBE, REPORTED, UNKNOWN_KINDS, features_in
+from wheelcheck.cpu.traits import (
+    ANY_FEATURE,
+    BIT,
+    MODERN,
+    PROBE,
+    UNKNOWN_KINDS,
+    features_in,
+    mask_of,
+)
 from wheelcheck.cpu.walk import Must, Site, walk
 from wheelcheck.elf.architectures import architecture_of
 from wheelcheck.elf.dynamic import Dynamic, Tag
@@ -31,8 +39,8 @@ from wheelcheck.elf.image import MalformedElf, TableTooLarge
 
 Mode = Literal["auto", "full", "off"]
 
-_AUTO_WALK_BUDGET = 1 << 20  # As bytes to decode.
-_SMALL_FILE = 1 << 20  # Bytes of code.
+_SHORT_WALK = 1 << 20  # As bytes to decode.
+_BASELINES = BIT["avx"] | BIT["lse"]
 
 
 class _Backend(NamedTuple):
@@ -75,18 +83,19 @@ def _analyse(
     isa = backend.isa
     code, pointers = Code(dynamic), Pointers(dynamic, isa)
     roots = find_roots(dynamic, name, code, isa, pointers)
-    budget = _AUTO_WALK_BUDGET + (4 * code.size if full else 0)
-    must, walked = walk(code, isa, pointers, roots.at_load, roots.program, budget)
-
+    probes = has_probe(dynamic, code, isa, pointers)
     survey = Survey(code, isa, jobs)
     if full:
         survey.sample(1)
-    probes = has_probe(dynamic, code, isa, pointers)
-    prevalence = backend.prevalence(survey, sum(must), probes)
+    long_walk = 16 * _SHORT_WALK + 2 * code.size
+    for budget in [long_walk] if full else [_SHORT_WALK, long_walk]:
+        must, walked = walk(code, isa, pointers, roots, budget)
+        prevalence = backend.prevalence(survey, sum(must), probes)
+        if walked == len(roots.at_load) or not _unexplained(survey, must, prevalence):
+            break
     reached = 0
-    if roots.callable and code.size <= _SMALL_FILE:
-        reached = reached_features(code, isa, pointers, roots.callable)
-        reached &= survey.traits
+    if survey.traits & ANY_FEATURE and (prevalence.uniform or roots.program or not probes):
+        reached = reached_features(code, isa, pointers, roots) & survey.traits
 
     examples = _examples(dynamic, isa, survey, must, prevalence)
     declared = declared_levels(dynamic.image) if arch == "x86_64" else []
@@ -104,11 +113,18 @@ def _analyse(
             uniform=prevalence.uniform,
             unchosen=features_in(prevalence.unchosen),
             reached=features_in(reached),
-            entry=roots.program or roots.module,
+            module=roots.module,
+            program=roots.program,
             soname=dynamic.text(Tag.SONAME),
             needed=dynamic.needed,
         ),
     )
+
+
+def _unexplained(survey: Survey, must: Must, prevalence: Prevalence) -> bool:
+    """Whether AVX or LSE is all over the file, and yet not shown to be required."""
+    required = sum(must) | mask_of(prevalence.compiled_for)
+    return not required & _BASELINES and survey.spread(MODERN) >= WIDE_SPREAD
 
 
 def _examples(
@@ -119,7 +135,7 @@ def _examples(
     functions = {BIT[name]: shown.function for name, shown in prevalence.compiled_for.items()}
     sites = dict(must)
     for trait in (*BIT.values(), *UNKNOWN_KINDS):
-        if trait & survey.traits & REPORTED and trait not in sites:
+        if trait & survey.traits and trait not in sites:
             if (index := functions.get(trait)) is None:
                 index = next(survey.functions_with(trait, MODERN.__and__), None)
             if index is None:

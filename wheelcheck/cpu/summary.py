@@ -80,13 +80,13 @@ def _probably_required(files: dict[str, FileCpu], unread: bool) -> dict[str, dic
     unprobed = _linked_without_probe(files)
     probable: dict[str, dict[str, str]] = {name: {} for name in files}
     for name, file in files.items():
-        if not file.dispatch.uniform or name in alternatives:
+        if name in alternatives:
             continue
-        if name in unprobed:
+        if file.dispatch.uniform and name in unprobed:
             reason = "it has no code for older CPUs, and nothing linked with it asks about the CPU"
             probable[name] = dict.fromkeys(file.dispatch.unchosen, reason)
-        else:
-            reason = "it has no code for older CPUs, and its entry points call it with no check"
+        elif file.dispatch.uniform or file.dispatch.program:
+            reason = "its entry points reach it with no check of the CPU on the way"
             probable[name] = dict.fromkeys(file.dispatch.reached, reason)
     return probable
 
@@ -106,7 +106,10 @@ def _linked_without_probe(files: dict[str, FileCpu]) -> set[str]:
         for other in needed:
             users[other].add(name)
     probing = _closure((name for name, file in files.items() if file.dispatch.probes), users)
-    loaded = _closure((name for name, file in files.items() if file.dispatch.entry), needs)
+    entries = (
+        name for name, file in files.items() if file.dispatch.module or file.dispatch.program
+    )
+    loaded = _closure(entries, needs)
     return loaded - _closure(probing, needs)
 
 

@@ -8,12 +8,13 @@ MODERN = 1 << 0  # AVX code, or LSE atomics.
 FALLBACK = 1 << 1  # What an older CPU runs instead: SSE code, or exclusive loads.
 COMPUTES = 1 << 2  # Vector registers do more than carry data.
 PROBE = 1 << 3  # Asks the CPU what it has.
+EXITS = 1 << 4  # Ends the program.
 
-APX, NEW_EVEX, NEW_VEX = 1 << 4, 1 << 5, 1 << 6
+APX, NEW_EVEX, NEW_VEX = 1 << 5, 1 << 6, 1 << 7
 UNKNOWN_KINDS = {APX: "APX", NEW_EVEX: "AVX10 or other new EVEX", NEW_VEX: "new VEX"}
 
 _NAMES = [name for names in FEATURES.values() for name in names]
-BIT = {name: 1 << position for position, name in enumerate(_NAMES, start=7)}
+BIT = {name: 1 << position for position, name in enumerate(_NAMES, start=8)}
 
 
 def mask_of(features: Iterable[str]) -> int:

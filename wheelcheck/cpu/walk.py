@@ -10,19 +10,20 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from wheelcheck.cpu.code import Code
-from wheelcheck.cpu.isa import Block, End, Isa, Use
+from wheelcheck.cpu.isa import Block, End, Isa
 from wheelcheck.cpu.pointers import Pointers
-from wheelcheck.cpu.traits import REPORTED
+from wheelcheck.cpu.roots import Roots
+from wheelcheck.cpu.traits import EXITS, REPORTED
 from wheelcheck.elf.dynamic import Symbol
 
 _DEEPEST_CALL = 40
 _COST_OF_BLOCK, _COST_OF_VISIT = 64, 16  # As bytes to decode.
 _COPY_SPEEDUP = 256
-_FAILS = re.compile(
-    r"abort|__assert_fail|__stack_chk_fail|__fortify_fail|__chk_fail|_Unwind_Resume|_ZSt9terminatev"
-    r"|__cxa_(re)?throw|__cxa_bad_\w+|__cxa_throw_\w+|_ZSt\d+__throw_\w+|_?Py_FatalError\w*"
+_NEVER_RETURNS = re.compile(
+    r"abort|_?exit|_Exit|quick_exit|__libc_start_main|__assert_fail|__stack_chk_fail"
+    r"|__fortify_fail|__chk_fail|_Unwind_Resume|_ZSt9terminatev|__cxa_(re)?throw\w*|__cxa_bad_\w+"
+    r"|_ZSt\d+__throw_\w+|_?Py_FatalError\w*"
 )
-_EXITS = frozenset(("exit", "_exit", "_Exit", "quick_exit"))
 
 
 class Site(NamedTuple):
@@ -44,26 +45,24 @@ class _OutOfBudget(Exception):
     pass
 
 
-def walk(
-    code: Code, isa: Isa, pointers: Pointers, roots: list[int], program: bool, budget: int
-) -> LoadTime:
-    """Follow `roots` for as long as `budget`, in bytes to decode, lasts."""
-    walker = _Walker(code, isa, pointers, program)
+def walk(code: Code, isa: Isa, pointers: Pointers, roots: Roots, budget: int) -> LoadTime:
+    """Follow the load-time roots for as long as `budget`, in bytes to decode, lasts."""
+    walker = _Walker(code, isa, pointers, roots.program)
     must: Must = {}
     walked = 0
-    for number, root in enumerate(roots):
-        # One huge root must not starve those after it.
-        walker.budget = allowed = budget if number + 1 == len(roots) else budget // 2
+    for root in roots.at_load:
+        walker.budget = allowed = budget // 2  # One huge root must not starve those after it.
         walker.cut_short = False
         try:
-            must = walker.root(root) | must
+            must = (walker.function(root, 0) or {}) | must
             walked += not walker.cut_short
         except _OutOfBudget:
             pass
+        must.pop(EXITS, None)
+        walker.open &= ~sum(must)
         budget -= allowed - walker.budget
         if budget <= 0:
             break
-        walker.open &= ~sum(must)
     return LoadTime(must, walked)
 
 
@@ -74,29 +73,116 @@ def _bits(mask: int) -> Iterator[int]:
 
 
 class _Walker:
+    """In a library, a path that never returns is a failed load, so it excuses nothing.
+
+    In a program it may be the normal end. There it counts as a path, with the trait EXITS.
+    """
+
     def __init__(self, code: Code, isa: Isa, pointers: Pointers, program: bool) -> None:
-        self._code, self._isa, self._pointers, self._program = code, isa, pointers, program
-        self._functions: dict[int, Must | None] = {}  # None for one that never returns.
+        self._code, self._isa, self._pointers = code, isa, pointers
+        self._no_return: Must | None = {EXITS: Site(0, 0)} if program else None
+        self._functions: dict[int, Must | None] = {}
         self._partial: set[int] = set()
         self._current = (0, b"")
-        self.open = REPORTED  # The traits that are still in question.
+        self.open = REPORTED | EXITS  # The traits that are still in question.
         self.budget = 0
         self.cut_short = False
 
-    def root(self, address: int) -> Must:
-        must = self._function(address, 0)
-        if must is None:  # Nothing says which of its ends is the good one.
-            block = self._decode(address)
-            size = 0 if block.calls else block.size
-            return (
-                dict.fromkeys(_bits(block.traits & self.open), Site(address, size)) if size else {}
-            )
+    def function(self, address: int, depth: int) -> Must | None:
+        """What every path through a function runs; None if it has no path that counts."""
+        if address in self._functions:
+            self.cut_short |= address in self._partial
+            return self._functions[address]
+        if depth > _DEEPEST_CALL:
+            self.cut_short = True
+            return {}
+        self._functions[address] = {}  # What a recursive call sees.
+        earlier, self.cut_short = self.cut_short, False
+        try:
+            must = self._functions[address] = self._unavoidable(address, depth)
+        except _OutOfBudget:
+            self._partial.add(address)
+            raise
+        if self.cut_short:
+            self._partial.add(address)
+        self.cut_short |= earlier
         return must
 
-    def _spend(self, cost: int) -> None:
-        self.budget -= cost
-        if self.budget < 0:
-            raise _OutOfBudget
+    def _unavoidable(self, entry: int, depth: int) -> Must | None:
+        blocks: dict[int, Block] = {}
+        must = self._path(entry, 0, blocks, depth)
+        if must is None:
+            return self._no_return
+        for trait in list(must):
+            if trait in must and (other := self._path(entry, trait, blocks, depth)) is not None:
+                must = {kept: site for kept, site in must.items() if kept in other}
+        return must
+
+    def _path(self, entry: int, avoid: int, blocks: dict[int, Block], depth: int) -> Must | None:
+        """The traits on some path from `entry` to an end that avoids a trait, if there is one."""
+        pending: list[tuple[int, Must]] = [(entry, {})]
+        visited = set()
+        while pending:
+            address, found = pending.pop()
+            if address in visited:
+                continue
+            visited.add(address)
+            if (block := blocks.get(address)) is None:
+                block = blocks[address] = self._decode(address)
+            self._spend(_COST_OF_VISIT * (1 + len(block.calls)))
+            ran = self._run(block, address, depth)
+            if ran is None or avoid in ran:
+                continue
+            found = ran | found if ran else found
+            if EXITS in ran:
+                return found
+            if block.end is End.BRANCH:
+                # The furthest target comes off first: it skips the most code.
+                pending += [(target, found) for target in sorted(block.targets)]
+            elif block.end is End.THROUGH and (target := self._local(block.targets[0])):
+                pending.append((target, found))
+            else:
+                self.cut_short |= block.end is End.UNDECODED
+                return found
+        return None
+
+    def _run(self, block: Block, address: int, depth: int) -> Must | None:
+        """What a block and its callees must run; None if it is on no path that counts."""
+        ran: Must = {}
+        own = block.traits
+        for target, through, before in block.calls:
+            if through and not (local := self._local(target)):
+                called = self._imported(target)
+            else:
+                called = self.function(local if through else target, depth + 1)
+            if called is None:
+                return None
+            if called:
+                ran = {trait: site for trait, site in called.items() if trait & self.open} | ran
+                if EXITS in called:
+                    own = before
+                    break
+        else:
+            if block.end is End.TRAP or (
+                block.end is End.THROUGH and self._imported(block.targets[0]) != {}
+            ):
+                if self._no_return is None:
+                    return None
+                ran |= self._no_return
+        if own := own & self.open:
+            ran |= dict.fromkeys(_bits(own), Site(address, block.size))
+        return ran
+
+    def _local(self, slot: int) -> int:
+        """The function in this file that a constant pointer leads to, or 0."""
+        target = self._pointers.constant(slot)
+        return target if isinstance(target, int) else 0
+
+    def _imported(self, slot: int) -> Must | None:
+        target = self._pointers.constant(slot)
+        if isinstance(target, Symbol) and _NEVER_RETURNS.fullmatch(target.name):
+            return self._no_return
+        return {}
 
     def _decode(self, address: int) -> Block:
         start, code = self._current
@@ -109,81 +195,7 @@ class _Walker:
         self._spend(block.size + _COST_OF_BLOCK)
         return block
 
-    def _function(self, address: int, depth: int) -> Must | None:
-        if address in self._functions:
-            self.cut_short |= address in self._partial
-            return self._functions[address]
-        if depth > _DEEPEST_CALL:
-            self.cut_short = True
-            return {}
-        self._functions[address] = {}  # What a recursive call sees.
-        self._partial.add(address)
-        earlier, self.cut_short = self.cut_short, False
-        self._partial.discard(address)
-        blocks: dict[int, Block] = {}
-        try:
-            must = self._path(address, 0, blocks, depth)
-            for trait in list(must or ()):
-                if must and trait in must:
-                    other = self._path(address, trait, blocks, depth)
-                    if other is not None:
-                        must = {kept: site for kept, site in must.items() if kept in other}
-        except _OutOfBudget:
-            self._partial.add(address)
-            raise
-        if self.cut_short:
-            self._partial.add(address)
-        self.cut_short |= earlier
-        self._functions[address] = must
-        return must
-
-    def _path(self, entry: int, avoid: int, blocks: dict[int, Block], depth: int) -> Must | None:
-        """The traits on some path from `entry` to a return that avoids a trait, if there is one."""
-        pending: list[tuple[int, Must]] = [(entry, {})]
-        visited = set()
-        while pending:
-            address, found = pending.pop()
-            if address in visited:
-                continue
-            visited.add(address)
-            if (block := blocks.get(address)) is None:
-                block = blocks[address] = self._decode(address)
-            self._spend(_COST_OF_VISIT * (1 + len(block.calls)))
-            if block.traits & avoid or block.end is End.TRAP:
-                continue
-            called = self._called(block, depth)
-            if called is None or avoid in called:
-                continue
-            if called or block.traits & self.open:
-                own = dict.fromkeys(_bits(block.traits & self.open), Site(address, block.size))
-                found = called | own | found
-            if block.end is End.BRANCH:
-                # The furthest target comes off first: it skips the most code.
-                pending += [(target, found) for target in sorted(block.targets)]
-            elif block.end is not End.THROUGH:
-                self.cut_short |= block.end is End.UNDECODED
-                return found
-            elif isinstance(target := self._pointers.constant(block.targets[0]), int):
-                pending.append((target, found))
-            elif self._returns(target):
-                return found
-        return None
-
-    def _called(self, block: Block, depth: int) -> Must | None:
-        """What the block's callees must run; None if one never returns."""
-        found: Must = {}
-        for use, address in block.calls:
-            target = address if use is Use.CALL else self._pointers.constant(address)
-            if not isinstance(target, int):
-                if not self._returns(target):
-                    return None
-            elif (must := self._function(target, depth + 1)) is None:
-                return None
-            elif must:
-                found = {trait: site for trait, site in must.items() if trait & self.open} | found
-        return found
-
-    def _returns(self, target: Symbol | None) -> bool:
-        if target is None:
-            return True
-        return not (_FAILS.fullmatch(target.name) or target.name in _EXITS)
+    def _spend(self, cost: int) -> None:
+        self.budget -= cost
+        if self.budget < 0:
+            raise _OutOfBudget

@@ -9,7 +9,7 @@ from iced_x86 import Code, CpuidFeature, Decoder, EncodingKind, FlowControl, Ins
 
 from wheelcheck.cpu import traits
 from wheelcheck.cpu.features import FEATURES, feature_named
-from wheelcheck.cpu.isa import Block, End, Reference, Use
+from wheelcheck.cpu.isa import Block, Call, End, Reference, Use
 from wheelcheck.cpu.traits import BIT, COMPUTES, FALLBACK, MODERN, PROBE
 
 GLOB_DAT, JUMP_SLOT, IRELATIVE = 6, 7, 37
@@ -97,6 +97,10 @@ def _unknown_kind(code: bytes, at: int) -> int:
     return 0
 
 
+def first_traits(code: bytes) -> int:
+    return _TRAITS[Decoder(64, code).decode().code]
+
+
 def computes(code: bytes) -> bool:
     """Whether `traits_of` would find COMPUTES; it stops at the first such instruction."""
     masks = map(_TRAITS.__getitem__, map(_code_of, Decoder(64, code)))
@@ -106,8 +110,7 @@ def computes(code: bytes) -> bool:
 def block_at(code: bytes, address: int, start: int) -> Block:
     decoder = Decoder(64, code, ip=start)
     decoder.position = start - address
-    mask, calls, flow = 0, [], FlowControl.NEXT
-    after_call = None
+    mask, calls, after_call = 0, [], None
     for instruction in decoder:
         mask |= (found := _TRAITS[instruction.code])
         if found < _FLOW:
@@ -115,9 +118,9 @@ def block_at(code: bytes, address: int, start: int) -> Block:
         flow, following = instruction.flow_control, instruction.next_ip
         if flow == FlowControl.CALL or flow == FlowControl.INDIRECT_CALL:
             if instruction.is_call_near:
-                calls.append(Reference(Use.CALL, instruction.near_branch_target))
+                calls.append(Call(instruction.near_branch_target, False, mask))
             elif instruction.is_ip_rel_memory_operand:
-                calls.append(Reference(Use.CALL_THROUGH, instruction.ip_rel_memory_address))
+                calls.append(Call(instruction.ip_rel_memory_address, True, mask))
             after_call = following if instruction.code != Code.SYSCALL else None
             continue
         if found & _INVALID:

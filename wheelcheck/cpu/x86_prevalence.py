@@ -26,7 +26,7 @@ from wheelcheck.cpu.traits import (
     features_in,
     mask_of,
 )
-from wheelcheck.cpu.x86_search import patterns_for
+from wheelcheck.cpu.x86_search import candidate_functions
 
 _BEYOND_AVX = mask_of(LEVELS["x86-64-v3"] + LEVELS["x86-64-v4"]) & ~BIT["avx"]
 _COPYING = mask_of(("sse3", "sse4_1"))  # The features that have instructions for moving data.
@@ -37,11 +37,14 @@ _SPARSEST_STRIDE = 128
 _STANDARD_ERRORS = 2.5
 _FEW_COPIERS = 5
 _SEARCH_SPEEDUP = 8  # Searching against decoding, with the functions that a search decodes.
-_READ_WHOLE = 4 << 20
+_READ_WHOLE = 2 << 20
+_SMALL_DISPATCHER = 512 << 10
 
 
 def prevalence(survey: Survey, at_load: int, probes: bool) -> Prevalence:
     """Apply the rule, reading as much more of the file as it takes."""
+    if probes and not survey.complete and survey.code.size <= _SMALL_DISPATCHER:
+        survey.sample(1)  # It has kernels, and few enough for a sample to miss them all.
     _sample_until_clear(survey)
     uniform = is_uniform(survey)
     if not probes:
@@ -97,12 +100,12 @@ def _share_is_clear(survey: Survey) -> bool:
 
 def _complete_unchosen(survey: Survey, uniform: bool) -> None:
     """In a file without a probe a single instruction may count, so a sample is not enough."""
-    if survey.complete:
-        return
-    if uniform and survey.code.size <= _READ_WHOLE:
-        survey.sample(1)
-    elif wanted := (_BEYOND_AVX if uniform else _V2) & ~survey.traits:
+    whole = survey.code.size <= _READ_WHOLE
+    wanted = (_BEYOND_AVX if uniform else _V2) & ~survey.traits
+    if not survey.complete and not (uniform and whole):
         _search(survey, lambda part: wanted, bool)
+    if not survey.complete and whole and survey.traits & ANY_FEATURE:
+        survey.sample(1)
 
 
 def _search_parts(survey: Survey, features: int, among: Callable[[int], object]) -> None:
@@ -123,23 +126,18 @@ def _search(
         functions, wanted = part.functions, wanted_in(part)
         if not functions or not wanted:
             return findings
-        end = code.start(functions.stop) if functions.stop < code.count else 1 << 63
-        tried = set()
-        for address, window in code.windows(code.start(functions.start), end):
-            for pattern in patterns_for(wanted):
-                at = 0
-                while wanted and (match := pattern.search(window, at)):
-                    index = code.index_before(address + match.start())
-                    at = code.start(index + 1) - address if index + 1 < code.count else len(window)
-                    at = min(at, len(window))
-                    if index in tried or survey.seen[index]:
-                        continue
-                    tried.add(index)
-                    if among is _only_copies and x86.computes(code.function(index)):
-                        continue
-                    findings |= survey.decode([index])
-                    if among(mask := findings[index][0]):
-                        wanted &= ~mask
+
+        def still_wanted() -> int:
+            return wanted
+
+        for index in candidate_functions(code, functions, still_wanted):
+            if survey.seen[index] or index in findings:
+                continue
+            if among is _only_copies and x86.computes(code.function(index)):
+                continue
+            findings |= survey.decode([index])
+            if among(mask := findings[index][0]):
+                wanted &= ~mask
         return findings
 
     survey.gather(search, code.size // _SEARCH_SPEEDUP)
