@@ -10,20 +10,21 @@ class Architecture(NamedTuple):
     bits: int
     little_endian: bool
     glibc_loader: str
-    musl_name: str  # As Alpine spells it in `libc.musl-<name>.so.1`.
+    copy_relocation: int
+    static_tls_relocations: tuple[int, ...]
 
 
 ARCHITECTURES = {
-    "x86_64": Architecture("EM_X86_64", 64, True, "ld-linux-x86-64.so.2", "x86_64"),
-    "i686": Architecture("EM_386", 32, True, "ld-linux.so.2", "x86"),
-    "aarch64": Architecture("EM_AARCH64", 64, True, "ld-linux-aarch64.so.1", "aarch64"),
-    "armv7l": Architecture("EM_ARM", 32, True, "ld-linux-armhf.so.3", "armv7"),
-    "ppc64le": Architecture("EM_PPC64", 64, True, "ld64.so.2", "ppc64le"),
-    "ppc64": Architecture("EM_PPC64", 64, False, "ld64.so.1", "ppc64"),
-    "s390x": Architecture("EM_S390", 64, False, "ld64.so.1", "s390x"),
-    "riscv64": Architecture("EM_RISCV", 64, True, "ld-linux-riscv64-lp64d.so.1", "riscv64"),
+    "x86_64": Architecture("EM_X86_64", 64, True, "ld-linux-x86-64.so.2", 5, (18, 23)),
+    "i686": Architecture("EM_386", 32, True, "ld-linux.so.2", 5, (14, 37)),
+    "aarch64": Architecture("EM_AARCH64", 64, True, "ld-linux-aarch64.so.1", 1024, (1030,)),
+    "armv7l": Architecture("EM_ARM", 32, True, "ld-linux-armhf.so.3", 20, (19,)),
+    "ppc64le": Architecture("EM_PPC64", 64, True, "ld64.so.2", 19, (73,)),
+    "ppc64": Architecture("EM_PPC64", 64, False, "ld64.so.1", 19, (73,)),
+    "s390x": Architecture("EM_S390", 64, False, "ld64.so.1", 9, (56,)),
+    "riscv64": Architecture("EM_RISCV", 64, True, "ld-linux-riscv64-lp64d.so.1", 4, (11,)),
     "loongarch64": Architecture(
-        "EM_LOONGARCH", 64, True, "ld-linux-loongarch-lp64d.so.1", "loongarch64"
+        "EM_LOONGARCH", 64, True, "ld-linux-loongarch-lp64d.so.1", 4, (11,)
     ),
 }
 

@@ -1,0 +1,1 @@
+"""What wheels are judged against: policies, and the system libraries behind them."""

@@ -1,0 +1,28 @@
+"""Dotted version numbers, and the symbol version names that carry them."""
+
+import re
+
+Number = tuple[int, ...]
+
+FAMILIES = ("GLIBC", "GLIBCXX", "CXXABI", "GCC", "ZLIB", "LIBATOMIC")
+_DOTTED = re.compile(r"[0-9]{1,9}(\.[0-9]{1,9})*")
+
+
+def number(text: str) -> Number:
+    return tuple(map(int, text.split(".")))
+
+
+def dotted(version: Number) -> str:
+    return ".".join(map(str, version))
+
+
+def split_version(name: str) -> tuple[str, Number | None]:
+    """`GLIBC_2.17` gives ("GLIBC", (2, 17)); `GLIBC_PRIVATE` gives ("GLIBC", None)."""
+    family, _, rest = name.partition("_")
+    return family, number(rest) if _DOTTED.fullmatch(rest) else None
+
+
+def version_order(name: str) -> tuple[str, Number, str]:
+    """A sort key: by family, named versions first, then by number."""
+    family, version = split_version(name)
+    return family, version or (), name
