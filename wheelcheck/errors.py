@@ -4,7 +4,10 @@ from collections.abc import Iterable
 
 
 class WheelcheckError(Exception):
-    """wheelcheck could not do the job. The message names the cause."""
+    """wheelcheck could not do the job. Each argument is one line that names a cause."""
+
+    def __str__(self) -> str:
+        return "\n".join(self.args)
 
 
 class InputError(WheelcheckError):

@@ -1,0 +1,1 @@
+"""ZIP archives and wheel metadata to structures, with every size bounded."""

@@ -1,0 +1,71 @@
+"""The command line. Each command is a module that is imported only when it runs."""
+
+import signal
+import sys
+from importlib import import_module
+from types import FrameType
+from typing import NoReturn
+
+import click
+
+from wheelcheck import __version__
+from wheelcheck.cli.exits import COULD_NOT, complain
+from wheelcheck.errors import UnknownNameError, WheelcheckError
+
+_COMMANDS = ("check", "show", "why", "explain", "list")
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in _COMMANDS:
+            command: click.Command = import_module(f"wheelcheck.cli.{cmd_name}").command
+            return command
+        if ctx.resilient_parsing:
+            return None
+        if cmd_name.endswith(".whl"):
+            raise WheelcheckError(f"name a command first, as in `wheelcheck check {cmd_name}`")
+        raise UnknownNameError.among("command", cmd_name, _COMMANDS, "wheelcheck --help")
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="wheelcheck", message="%(prog)s %(version)s")
+def wheelcheck() -> None:
+    """Will this wheel load and run where it is meant to, and if not, what stops it?
+
+    \b
+    Example:
+      wheelcheck check dist/
+    """
+
+
+class _Stopped(BaseException):
+    """A signal asked the process to end. It unwinds like Ctrl-C, so that all is cleaned up."""
+
+
+def _stop(number: int, frame: FrameType | None) -> NoReturn:
+    raise _Stopped(number)
+
+
+def main() -> NoReturn:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _stop)
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(arguments: list[str]) -> int:
+    """Run a command line and return its exit status."""
+    try:
+        return int(wheelcheck.main(arguments, "wheelcheck", standalone_mode=False) or 0)
+    except click.ClickException as error:
+        error.show()
+    except WheelcheckError as error:
+        for line in error.args:
+            complain(line)
+    except MemoryError:
+        complain("out of memory")
+    except _Stopped as stop:
+        return 128 + int(stop.args[0])
+    return COULD_NOT

@@ -1,0 +1,98 @@
+"""Stream the members of a ZIP archive, from any number of threads or forked processes."""
+
+import struct
+import zipfile
+from collections.abc import Iterator
+from os import pread
+from typing import BinaryIO
+
+from zlib_ng import zlib_ng
+
+from wheelcheck.archive.identify import describe_non_archive
+from wheelcheck.archive.limits import RATIO_APPLIES_ABOVE, Limits
+from wheelcheck.errors import InputError
+
+CHUNK = 1 << 20
+LOCAL_HEADER = struct.Struct("<4sHHHHHIIIHH")
+UTF8_NAME = 0x800
+_ENCRYPTED = 0x1
+
+
+class DamagedMember(Exception):
+    """A member cannot be read back as the archive describes it."""
+
+
+class Archive:
+    def __init__(self, file: BinaryIO, name: str, limits: Limits) -> None:
+        self._file = file
+        self.size = file.seek(0, 2)
+        _refuse_huge_directory(file, limits)
+        try:
+            self.entries = zipfile.ZipFile(file).infolist()
+        except (zipfile.BadZipFile, NotImplementedError, ValueError, OverflowError):
+            raise InputError(describe_non_archive(pread(file.fileno(), 512, 0), name)) from None
+        count, inflated = len(self.entries), sum(entry.file_size for entry in self.entries)
+        limits.enforce("members", count, f"it has {count:,} members")
+        limits.enforce("size", inflated, f"it inflates to {inflated:,} bytes")
+        if inflated > RATIO_APPLIES_ABOVE:
+            ratio = inflated / self.size
+            limits.enforce("ratio", ratio, f"it inflates to {ratio:,.0f} times its size")
+        if sum(entry.compress_size for entry in self.entries) > self.size:
+            raise InputError("its members overlap or run past its end: it is damaged")
+
+    def stored_chunks(self, entry: zipfile.ZipInfo) -> Iterator[bytes]:
+        """The member's bytes as they lie in the archive."""
+        start = self._data_offset(entry)
+        end = start + entry.compress_size
+        if end > self.size:
+            raise DamagedMember("it runs past the end of the archive")
+        for at in range(start, end, CHUNK // 4):
+            yield pread(self._file.fileno(), min(CHUNK // 4, end - at), at)
+
+    def chunks(self, entry: zipfile.ZipInfo) -> Iterator[bytes]:
+        """The member's contents, checked against its size and checksum."""
+        if entry.flag_bits & _ENCRYPTED:
+            raise DamagedMember("it is encrypted")
+        if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise DamagedMember("it is compressed with a method other than deflate")
+        stored = self.stored_chunks(entry)
+        size = checksum = 0
+        for chunk in _inflate(stored) if entry.compress_type else stored:
+            if (size := size + len(chunk)) > entry.file_size:
+                raise DamagedMember("it inflates to more than its stated size")
+            checksum = zlib_ng.crc32(chunk, checksum)
+            yield chunk
+        if (size, checksum) != (entry.file_size, entry.CRC):
+            raise DamagedMember("its contents do not match the archive's checksum")
+
+    def _data_offset(self, entry: zipfile.ZipInfo) -> int:
+        name = entry.orig_filename.encode("utf-8" if entry.flag_bits & UTF8_NAME else "cp437")
+        size = LOCAL_HEADER.size + len(name)
+        if not 0 <= entry.header_offset <= self.size - size:
+            raise DamagedMember("it lies outside the archive")
+        header = pread(self._file.fileno(), size, entry.header_offset)
+        magic, *_, name_size, extra_size = LOCAL_HEADER.unpack_from(header)
+        if magic != b"PK\3\4" or name_size != len(name) or not header.endswith(name):
+            raise DamagedMember("its header disagrees with the archive's directory")
+        return int(entry.header_offset + size + extra_size)
+
+
+def _inflate(stored: Iterator[bytes]) -> Iterator[bytes]:
+    inflater = zlib_ng.decompressobj(-15)
+    try:
+        for data in stored:
+            while not inflater.eof and (chunk := inflater.decompress(data, CHUNK)):
+                yield chunk
+                data = inflater.unconsumed_tail
+    except zlib_ng.error:  # type: ignore[misc]  # Its stub declares an instance.
+        raise DamagedMember("its compressed data is corrupt") from None
+
+
+def _refuse_huge_directory(file: BinaryIO, limits: Limits) -> None:
+    """Read the ZIP64 end record, before `zipfile` builds an object for every member."""
+    size = file.seek(0, 2)
+    tail = pread(file.fileno(), 1 << 17, max(0, size - (1 << 17)))
+    locator = tail.rfind(b"PK\5\6") - 20
+    if locator >= 56 and tail.startswith(b"PK\6\7", locator):
+        (count,) = struct.unpack_from("<Q", tail, locator - 24)
+        limits.enforce("members", count, f"it has {count:,} members")

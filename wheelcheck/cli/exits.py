@@ -1,0 +1,12 @@
+"""Exit statuses, and the line that goes with a failure."""
+
+import click
+
+from wheelcheck.wording import printable
+
+PASSED, FAILED, COULD_NOT = 0, 1, 2
+CLOSED_PIPE = 141  # What a shell reports for SIGPIPE.
+
+
+def complain(message: str) -> None:
+    click.echo(f"wheelcheck: {printable(message)}", err=True)

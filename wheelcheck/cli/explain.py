@@ -1,0 +1,30 @@
+"""`wheelcheck explain`"""
+
+import click
+
+from wheelcheck.cli.output import emit, new_page
+from wheelcheck.rules.registry import RULE_GROUPS, rule_named
+
+
+@click.command("explain")
+@click.argument("name", metavar="[RULE]", required=False)
+def command(name: str | None) -> None:
+    """Explain a rule, or list them all.
+
+    \b
+    Example:
+      wheelcheck explain symbol-too-new
+    """
+    page = new_page()
+    if name is None:
+        for title, rules in RULE_GROUPS.items():
+            page.heading(title)
+            for rule in rules:
+                page.line(rule.summary, f"  {rule.id:<27}")
+    else:
+        rule = rule_named(name)
+        page.heading(f"{rule.id} ({rule.severity})")
+        for paragraph in (rule.summary, rule.explanation, f"Remedy: {rule.remedy}."):
+            page.gap()
+            page.line(paragraph)
+    emit(page)

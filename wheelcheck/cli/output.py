@@ -1,0 +1,82 @@
+"""Results go to stdout; progress goes to stderr, and only to a terminal."""
+
+import os
+import shutil
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import TYPE_CHECKING
+
+import click
+
+from wheelcheck.cli.exits import CLOSED_PIPE
+from wheelcheck.errors import WheelcheckError
+from wheelcheck.report.page import Page
+from wheelcheck.wording import printable
+
+if TYPE_CHECKING:
+    from wheelcheck.scan.options import Progress
+
+_WIDEST = 110
+_PATIENCE = 0.4  # Seconds before a progress bar appears.
+
+
+def new_page(verbose: bool = False) -> Page:
+    columns = shutil.get_terminal_size().columns if sys.stdout.isatty() else 80
+    return Page(min(max(columns, 40), _WIDEST), verbose)
+
+
+def emit(output: Page | str) -> None:
+    encoding = sys.stdout.encoding or "ascii"
+    text = str(output).encode(encoding, "backslashreplace").decode(encoding)
+    plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+    try:
+        click.echo(text, nl=False, color=False if plain else None)
+    except OSError as error:
+        # Python would try the unwritten rest again as it exits.
+        with suppress(OSError):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            raise click.exceptions.Exit(CLOSED_PIPE) from None
+        raise WheelcheckError(f"cannot write the report: {error.strerror}") from None
+
+
+@contextmanager
+def progress_bar() -> Iterator["Progress | None"]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    with ExitStack() as stack:
+        bar, due = None, time.monotonic() + _PATIENCE
+
+        def update(name: str, done: int, total: int) -> None:
+            nonlocal bar, due
+            if time.monotonic() < due:
+                return
+            due = time.monotonic() + 0.1
+            bar = bar or stack.enter_context(_drawn_bar())
+            bar(name, done, total)
+
+        yield update
+
+
+@contextmanager
+def _drawn_bar() -> Iterator["Progress"]:
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        progress.TextColumn("{task.description:.44}", markup=False),
+        progress.BarColumn(bar_width=24),
+        progress.TaskProgressColumn(),
+    )
+    # No refresh thread: the scan forks.
+    display = progress.Progress(
+        *columns, console=Console(stderr=True), transient=True, auto_refresh=False
+    )
+    task = display.add_task("")
+    with display:
+        yield lambda name, done, total: display.update(
+            task, description=printable(name), completed=done, total=total, refresh=True
+        )

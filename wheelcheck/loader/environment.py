@@ -1,0 +1,107 @@
+"""Which packages are installed together, and what then lies where."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+from packaging.tags import Tag
+from packaging.utils import canonicalize_name
+
+from wheelcheck.scan.facts import Binary, Form, Member, Package
+
+_MINORS = range(40)
+_PYTHON_TAG = re.compile(r"([a-z]+)([23])([0-9]{0,2})")
+
+
+class Environment:
+    """One `site-packages`, with the folders around it."""
+
+    def __init__(self, packages: Sequence[Package]) -> None:
+        self.packages = packages
+        self.owners: dict[Binary, Package] = {b: p for p in packages for b in p.binaries}
+        self.binaries: dict[str, Binary] = {b.member.installed: b for b in self.owners}
+        self.files: dict[str, Member] = {}
+        self.folders: set[str] = set()
+        for package in packages:
+            for member in package.members:
+                if not member.name.endswith("/"):  # Installers skip folder entries.
+                    self.files[member.installed] = member
+                    self._add_folders(member.installed)
+
+    def _add_folders(self, path: str) -> None:
+        while (path := posixpath.dirname(path)) not in self.folders:
+            self.folders.add(path)
+
+    def package_named(self, project: str) -> Package | None:
+        wanted = canonicalize_name(project)
+        return next((p for p in self.packages if project_of(p) == wanted), None)
+
+
+def environments(packages: Sequence[Package]) -> Iterator[tuple[Environment, list[Package]]]:
+    """Each environment, with the packages to judge in it. Every package is judged once.
+
+    A wheel for any Python also stands in the environments of the other Pythons, to supply them.
+    """
+    judged: set[Package] = set()
+    for first in packages:
+        if first in judged:
+            continue
+        group = [first]
+        for other in sorted(packages, key=lambda p: (not _pinned(p, first), p in judged)):
+            if all(_go_together(other, member) for member in group):
+                group.append(other)
+        yield Environment(group), [package for package in group if package not in judged]
+        judged.update(group)
+
+
+def project_of(package: Package) -> str | None:
+    return canonicalize_name(package.metadata.project) if package.metadata else None
+
+
+def _pinned(package: Package, by: Package) -> bool:
+    return package.metadata is not None and any(
+        canonicalize_name(requirement.name) == project_of(package)
+        and str(requirement.specifier) == f"=={package.metadata.version}"
+        for requirement in by.requirements
+    )
+
+
+def _go_together(one: Package, other: Package) -> bool:
+    if one is other or one.form is not other.form or one.form is Form.JAR:
+        return False
+    if one.form is Form.FILE:
+        return True
+    return (
+        project_of(one) != project_of(other)
+        and _same_system(one, other)
+        and not _interpreters(one.tags).isdisjoint(_interpreters(other.tags))
+    )
+
+
+def _same_system(one: Package, other: Package) -> bool:
+    if not one.linux_tags or not other.linux_tags:
+        return True
+    return any(
+        a.arch == b.arch and (a.libc == b.libc or None in (a.libc, b.libc))
+        for a in one.linux_tags
+        for b in other.linux_tags
+    )
+
+
+@cache
+def _interpreters(tags: frozenset[Tag]) -> frozenset[tuple[str, int, int]]:
+    """The (implementation, major, minor) that take a tag. `cpt` is free-threaded CPython."""
+    found: set[tuple[str, int, int]] = set()
+    for tag in tags:
+        if not (match := _PYTHON_TAG.fullmatch(tag.interpreter)):
+            continue
+        kind, major, minor = match[1], int(match[2]), int(match[3] or 0)
+        onwards = kind == "py" or tag.abi.startswith("abi3") or not match[3]
+        kinds = {"py": ["cp", "cpt", "pp", "graalpy"]}.get(kind, [kind])
+        if kind == "cp" and (tag.abi.endswith("t") or tag.abi == "none"):
+            kinds = ["cpt", "cp"] if tag.abi == "none" else ["cpt"]
+        found.update(
+            (k, major, m) for k in kinds for m in (_MINORS[minor:] if onwards else [minor])
+        )
+    return frozenset(found)

@@ -1,0 +1,97 @@
+"""Every way into an environment's files, and the symbols that they leave to the system."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from wheelcheck.elf.facts import Kind
+from wheelcheck.elf.linkage import Import
+from wheelcheck.loader.environment import Environment
+from wheelcheck.loader.libraries import Load, Loader, Need
+from wheelcheck.scan.facts import Binary
+
+
+class Links:
+    def __init__(self, environment: Environment) -> None:
+        self.environment = environment
+        self.loader = Loader(environment)
+        self.loads: list[Load] = []
+        self._loads_of: dict[Binary, list[Load]] = {b: [] for b in environment.owners}
+        self._groups: dict[Binary, dict[frozenset[Binary], list[Import]]] = {}
+        for root in self._roots():
+            load = self.loader.load(root)
+            self.loads.append(load)
+            for binary in load.needs:
+                self._loads_of[binary].append(load)
+
+    def _roots(self) -> Iterator[Binary]:
+        """Extension modules, programs and libraries that nothing needs; then what those missed."""
+        binaries = list(self.environment.owners)
+        needed = {name.rpartition("/")[2] for binary in binaries for name in binary.elf.needed}
+        later = []
+        for binary in binaries:
+            starts = binary.is_extension or binary.elf.kind is Kind.PROGRAM
+            if starts or needed.isdisjoint({binary.base_name, binary.elf.soname}):
+                yield binary
+            else:
+                later.append(binary)
+        # Wheels hold `libfoo.so` and `libfoo.so.1` as copies, and only one is ever loaded.
+        owners = self.environment.owners
+        contents = {(owners[b], b.member.digest) for b in binaries if self._loads_of[b]}
+        for binary in sorted(later, key=lambda binary: not self.loader.folders[binary]):
+            if (
+                not self._loads_of[binary]
+                and (owners[binary], binary.member.digest) not in contents
+            ):
+                yield binary
+
+    def loads_of(self, binary: Binary) -> list[Load]:
+        return self._loads_of[binary]
+
+    def needs_of(self, binary: Binary) -> Iterator[tuple[Load, Need]]:
+        return ((load, need) for load in self._loads_of[binary] for need in load.needs[binary])
+
+    def left_to_system(self, binary: Binary, library: str) -> bool:
+        """Whether some way of loading `binary` finds `library` in no package."""
+        return any(load.names.get(library) is None for load in self._loads_of[binary])
+
+    def libraries_named(self, name: str) -> list[Binary]:
+        return self._by_name.get(name.rpartition("/")[2], [])
+
+    def definers(self, symbol: Import) -> list[Binary]:
+        """The files in the environment that could satisfy a reference, loaded or not."""
+        return [
+            binary
+            for binary in self._exporters.get(symbol.name, ())
+            if any(found.satisfies(symbol.version) for found in binary.elf.exports[symbol.name])
+        ]
+
+    def leftovers(self, binary: Binary, load: Load) -> Iterator[Import]:
+        """The symbols that `binary` requires and no packaged file in this load defines."""
+        if binary not in self._groups:
+            groups = self._groups[binary] = {}
+            for symbol in binary.elf.imports:
+                if symbol.required:
+                    definers = frozenset(self.definers(symbol)) - {binary}
+                    groups.setdefault(definers, []).append(symbol)
+        for definers, symbols in self._groups[binary].items():
+            if load.needs.keys().isdisjoint(definers):
+                yield from symbols
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Binary]]:
+        named: dict[str, list[Binary]] = {}
+        for binary in self.environment.owners:
+            if binary.elf.kind is Kind.LIBRARY:
+                for name in {binary.base_name, binary.elf.soname or binary.base_name}:
+                    named.setdefault(name, []).append(binary)
+        return named
+
+    @cached_property
+    def _exporters(self) -> dict[str, list[Binary]]:
+        binaries = self.environment.owners
+        wanted = {s.name for binary in binaries for s in binary.elf.imports if s.required}
+        exporters: dict[str, list[Binary]] = {}
+        for binary in binaries:
+            for name in binary.elf.exports.keys() & wanted:
+                exporters.setdefault(name, []).append(binary)
+        return exporters

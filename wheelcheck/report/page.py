@@ -1,0 +1,85 @@
+"""Lines of text for a terminal: wrapped, indented, and free of control characters."""
+
+import textwrap
+from collections.abc import Sequence
+
+import click
+
+from wheelcheck.demangling import demangled
+from wheelcheck.wording import printable
+
+_MOST_EVIDENCE = 8
+_MOST_OF_ONE_LABEL = 3
+
+
+class Page:
+    def __init__(self, width: int = 80, verbose: bool = False) -> None:
+        self.width = width
+        self.verbose = verbose
+        self._lines: list[str] = []
+
+    def __str__(self) -> str:
+        return "".join(line + "\n" for line in self._lines)
+
+    def gap(self) -> None:
+        if self._lines and self._lines[-1]:
+            self._lines.append("")
+
+    def heading(self, text: str) -> None:
+        self.gap()
+        self._lines.append(click.style(printable(text), bold=True))
+
+    def line(self, text: str, lead: str = "", hang: int | None = None, colour: str = "") -> None:
+        """`lead`, then `text` wrapped with an indent of `hang` (default: the width of `lead`)."""
+        self.hanging(text, lead, " " * (len(lead) if hang is None else hang), colour)
+
+    def hanging(self, text: str, lead: str, indent: str, colour: str = "") -> None:
+        lead = printable(lead)
+        first, *rest = textwrap.wrap(
+            printable(text),
+            self.width,
+            initial_indent=lead,
+            subsequent_indent=indent,
+            break_long_words=False,
+            break_on_hyphens=False,
+        ) or [lead.rstrip()]
+        if colour:
+            first = click.style(lead, fg=colour, bold=True) + first[len(lead) :]
+        self._lines += [first, *rest]
+
+    def field(self, label: str, text: str) -> None:
+        self.line(text, f"  {label:<11}")
+
+    def table(self, rows: Sequence[Sequence[str]], indent: int = 0) -> None:
+        """Aligned columns, of which the last one wraps."""
+        cells = [[printable(cell) for cell in row] for row in rows]
+        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+        for *first, last in cells:
+            lead = "".join(
+                cell.ljust(width + 1) for cell, width in zip(first, widths, strict=False)
+            )
+            self.line(last, " " * indent + lead)
+
+    def few(self, items: Sequence[str], most: int) -> str:
+        """The first items, demangled, and a count of the rest."""
+        shown = items if self.verbose or len(items) <= most + 1 else items[:most]
+        rest = f" and {len(items) - len(shown):,} more" if len(shown) < len(items) else ""
+        return ", ".join(map(demangled, shown)) + rest
+
+    def evidence(self, items: Sequence[str], indent: int = 2) -> None:
+        """Items like `tried: x` get a line each; plain names share lines."""
+        groups: dict[str, list[str]] = {}
+        for item in items:
+            label, colon, _ = item.partition(": ")
+            labelled = colon and label.replace(" ", "").isalpha()
+            groups.setdefault(label if labelled else "", []).append(item)
+        for label, group in groups.items():
+            if not label and not any(" " in demangled(item) for item in group[:_MOST_EVIDENCE]):
+                self.line(self.few(group, _MOST_EVIDENCE), " " * indent)
+                continue
+            most = _MOST_OF_ONE_LABEL if label else _MOST_EVIDENCE // 2
+            shown = group if self.verbose or len(group) <= most + 1 else group[:most]
+            for item in shown:
+                self.line(demangled(item), " " * indent, hang=indent + 4)
+            if rest := len(group) - len(shown):
+                self.line(f"{label}{': ' if label else '... '}{rest:,} more", " " * indent)

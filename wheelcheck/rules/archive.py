@@ -1,0 +1,223 @@
+"""The archive itself: its members, their names, and what the metadata says of them."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from packaging.tags import Tag
+from packaging.utils import canonicalize_name, canonicalize_version
+
+from wheelcheck.archive.metadata import RecordRow
+from wheelcheck.archive.wheel_name import parse_wheel_name
+from wheelcheck.rules.case import Subject
+from wheelcheck.rules.model import Finding, Rule, Severity
+from wheelcheck.scan.facts import Form, Member, Package
+from wheelcheck.scan.members import HASHES
+from wheelcheck.targets.tags import parse_linux_tag
+from wheelcheck.wording import counted, quoted
+
+DAMAGED_MEMBER = Rule(
+    "damaged-member",
+    Severity.ERROR,
+    "A member cannot be read back from the archive.",
+    "Its data is corrupt, fails the archive's checksum, is encrypted, or uses a compression method "
+    "that PyPI does not accept. Nothing else about it can be checked.",
+    "download or build the wheel again",
+)
+MALFORMED_ELF = Rule(
+    "malformed-elf",
+    Severity.ERROR,
+    "An ELF file is cut short or damaged in a part that the loader reads.",
+    "Its needs cannot be judged, so it never passes. Section headers do not matter to the loader "
+    "and may be absent or wrong. Object files, debug files and GPU code are not judged.",
+    "build the file again, and check the steps that strip or patch it",
+)
+UNSAFE_PATH = Rule(
+    "unsafe-path",
+    Severity.ERROR,
+    "A member's name leads out of the folder that it is installed into.",
+    "Installers refuse absolute names and `..`, and older tools overwrite whatever is there.",
+    "pack the wheel again from a clean folder",
+)
+DUPLICATE_MEMBER = Rule(
+    "duplicate-member",
+    Severity.ERROR,
+    "Two members are installed to the same place.",
+    "Tools disagree on which one wins, and PyPI refuses a name that is stored twice.",
+    "pack the wheel afresh instead of appending to it",
+)
+SYMLINK_MEMBER = Rule(
+    "symlink-member",
+    Severity.ERROR,
+    "A member is a symbolic link.",
+    "Wheels have no links: installers write a text file that holds the link's target. A `lib*.so` "
+    "link that only a compiler would use is a warning.",
+    "store the file itself under the name that is used",
+)
+RECORD_MISMATCH = Rule(
+    "record-mismatch",
+    Severity.ERROR,
+    "RECORD does not describe the members.",
+    "A file was changed, added or removed after packing, for instance by strip or patchelf. "
+    "Installers that verify RECORD refuse the wheel. Folder entries need no row; rows for folders "
+    "are a warning.",
+    "after changing files, pack the wheel again with `wheel pack`",
+)
+INVALID_METADATA = Rule(
+    "invalid-metadata",
+    Severity.ERROR,
+    "The `.dist-info` folder is incomplete or contradicts the file name.",
+    "Installers need one such folder, with METADATA, WHEEL and RECORD, for the project and version "
+    "that the file name gives. Letter case and line endings do not matter.",
+    "build the wheel again instead of renaming or editing it",
+)
+TAGS_DISAGREE = Rule(
+    "tags-disagree",
+    Severity.WARNING,
+    "The tags in WHEEL are not those of the file name.",
+    "Installers choose by the file name, while `pip check` and uv later read WHEEL and may call "
+    "the installed package unsupported. A legacy alias on one side only is fine.",
+    "change tags with a tool that rewrites WHEEL, not by renaming the file",
+)
+INVALID_FILE_NAME = Rule(
+    "invalid-file-name",
+    Severity.WARNING,
+    "pip will refuse the wheel under this file name.",
+    "Browsers add ` (1)` to a second download. The wheel is judged by the tags in its WHEEL file.",
+    "give the file its original name back",
+)
+RULES = (
+    DAMAGED_MEMBER,
+    MALFORMED_ELF,
+    UNSAFE_PATH,
+    DUPLICATE_MEMBER,
+    SYMLINK_MEMBER,
+    RECORD_MISMATCH,
+    INVALID_METADATA,
+    TAGS_DISAGREE,
+    INVALID_FILE_NAME,
+)
+
+
+def _grouped(
+    rule: Rule, package: Package, names: Iterable[str], what: str, severity: Severity | None = None
+) -> Iterator[Finding]:
+    """One finding for all the members that `what` is true of, if there are any."""
+    if found := sorted(set(names)):
+        others = f", like {counted(len(found) - 1, 'other')}" if found[1:] else ""
+        yield rule.finding(
+            package, found[0], f"`{found[0]}` {what}{others}", found, severity=severity
+        )
+
+
+def _files(package: Package) -> list[Member]:
+    return [member for member in package.members if not member.name.endswith("/")]
+
+
+def check_contents(subject: Subject) -> Iterator[Finding]:
+    package = subject.package
+    for damage in sorted({member.damage for member in package.members} - {""}):
+        names = (member.name for member in package.members if member.damage == damage)
+        yield from _grouped(DAMAGED_MEMBER, package, names, f"cannot be read: {damage}")
+    for member in package.members:
+        if member.malformed:
+            message = f"`{member.name}` is not a valid ELF file: {member.malformed}"
+            yield MALFORMED_ELF.finding(package, member.name, message)
+
+
+def check_names(subject: Subject) -> Iterator[Finding]:
+    package = subject.package
+    if package.form is not Form.WHEEL:
+        return
+    unsafe = (member.name for member in package.members if _leaves_folder(member.name))
+    yield from _grouped(UNSAFE_PATH, package, unsafe, "would be written outside the installation")
+    places = Counter(member.installed for member in _files(package))
+    twice = (member.name for member in _files(package) if places[member.installed] > 1)
+    yield from _grouped(DUPLICATE_MEMBER, package, twice, "shares its place with another member")
+    links = {member.name for member in package.members if member.is_symlink}
+    spare = {name for name in links if _is_for_linking(package, name.rpartition("/")[2])}
+    what = "is a symbolic link, which installers write out as a text file"
+    yield from _grouped(SYMLINK_MEMBER, package, links - spare, what)
+    yield from _grouped(SYMLINK_MEMBER, package, spare, what, Severity.WARNING)
+
+
+def _leaves_folder(name: str) -> bool:
+    return name.startswith(("/", "\\")) or ".." in name.replace("\\", "/").split("/")
+
+
+def _is_for_linking(package: Package, name: str) -> bool:
+    return name.startswith("lib") and name.endswith(".so") and not package.opens(name)
+
+
+def check_metadata(subject: Subject) -> Iterator[Finding]:
+    package, metadata = subject.package, subject.package.metadata
+    if metadata is None:
+        return
+    for member, problem in metadata.problems:
+        yield INVALID_METADATA.finding(package, member, f"`{member}` {problem}")
+    name = parse_wheel_name(package.name)
+    if package.misnamed or name is None:
+        message = f"pip will refuse the file name; this is {metadata.project} {metadata.version}"
+        yield INVALID_FILE_NAME.finding(package, None, message, sorted(map(str, package.tags)))
+        return
+    inside = _identity(metadata.project, metadata.version)
+    if _identity(name.project, name.version) != inside:
+        message = (
+            f"the file name says {name.project} {name.version}, "
+            f"but METADATA says {metadata.project} {metadata.version}"
+        )
+        yield INVALID_METADATA.finding(package, f"{metadata.folder}/METADATA", message)
+    file = f"{metadata.folder}/WHEEL"
+    readable = any(member.name == file and not member.damage for member in package.members)
+    if readable and _meanings(name.tags) != _meanings(metadata.tags):
+        inner, outer = sorted(map(str, metadata.tags)), sorted(map(str, name.tags))
+        message = (
+            f"WHEEL gives {quoted(inner) or 'no tag'}, but the file name gives {quoted(outer)}"
+        )
+        yield TAGS_DISAGREE.finding(package, file, message)
+
+
+def _identity(project: str, version: str) -> tuple[str, str]:
+    return canonicalize_name(project), canonicalize_version(version).replace("-", "_")
+
+
+def _meanings(tags: frozenset[Tag]) -> set[object]:
+    return {(t.interpreter, t.abi, parse_linux_tag(t.platform) or t.platform) for t in tags}
+
+
+def check_record(subject: Subject) -> Iterator[Finding]:
+    package, metadata = subject.package, subject.package.metadata
+    if metadata is None or metadata.record is None:
+        return
+    unhashed = {f"{metadata.folder}/RECORD{suffix}" for suffix in ("", ".jws", ".p7s")}
+    rows = {row.name: row for row in metadata.record}
+    members = {member.name: member for member in _files(package)}
+    faults: dict[str, list[str]] = {}
+    for name, member in members.items():
+        if name not in unhashed and (fault := _record_fault(member, rows.get(name))):
+            faults.setdefault(fault, []).append(name)
+    for fault, names in faults.items():
+        yield from _grouped(RECORD_MISMATCH, package, names, fault)
+    absent = rows.keys() - members.keys() - unhashed
+    parents = _folders(package) if absent else set()
+    folders = {name for name in absent if name.endswith("/") or name in parents}
+    yield from _grouped(
+        RECORD_MISMATCH, package, absent - folders, "is in RECORD but not in the wheel"
+    )
+    what = "is a folder, but RECORD lists it as a file"
+    yield from _grouped(RECORD_MISMATCH, package, folders, what, Severity.WARNING)
+
+
+def _folders(package: Package) -> set[str]:
+    return {member.name.rpartition("/")[0] for member in package.members}
+
+
+def _record_fault(member: Member, row: RecordRow | None) -> str | None:
+    if row is None:
+        return "is not listed in RECORD"
+    if row.algorithm not in HASHES:
+        return "has no SHA-256 or stronger hash in RECORD"
+    if not member.damage and row.digest.rstrip("=") != member.digest:
+        return "does not match its hash in RECORD"
+    if row.size not in ("", str(member.size)):
+        return "does not have the size that RECORD gives"
+    return None

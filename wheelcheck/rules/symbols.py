@@ -1,0 +1,199 @@
+"""Symbols that do not bind, as `ldd -r` would find them on each system that a tag promises."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from wheelcheck.elf.linkage import Import
+from wheelcheck.loader.libraries import Load
+from wheelcheck.loader.system import Binding, Outcome, system_scope
+from wheelcheck.rules.case import Case
+from wheelcheck.rules.causes import Causes, left_off
+from wheelcheck.rules.model import NotChecked, Result, Rule, Severity
+from wheelcheck.rules.versions import SYMBOL_TOO_NEW
+from wheelcheck.scan.facts import Binary
+from wheelcheck.targets.platform import Support
+from wheelcheck.versions import split_version, version_order
+from wheelcheck.wording import counted, listed
+
+UNDEFINED_SYMBOL = Rule(
+    "undefined-symbol",
+    Severity.ERROR,
+    "A file needs a symbol that nothing defines.",
+    "Linkers let a shared library leave symbols open, and the import then fails with `undefined "
+    "symbol`. Each one is looked up in the files loaded with it, in the interpreter and its "
+    "libraries (libc, libm, libdl, libpthread), and in tables of the system libraries. Weak "
+    "references are optional. Where an absent library or one without a table could define a "
+    "symbol, it is listed as not checked instead.",
+    "link the library or object file that defines it",
+)
+SYMBOL_NOT_LINKED = Rule(
+    "symbol-not-linked",
+    Severity.WARNING,
+    "A symbol is defined only by a bundled file that its user does not link to.",
+    "It binds if that file was loaded with RTLD_GLOBAL beforehand, as some packages arrange in "
+    "Python. That cannot be proved without running the code.",
+    "link to the library that defines it",
+)
+SYMBOL_NOT_EVERYWHERE = Rule(
+    "symbol-not-everywhere",
+    Severity.ERROR,
+    "A symbol binds on some glibc releases that the tag promises, but not on all.",
+    "glibc moves symbols between its libraries and retires others. A file that was linked on a new "
+    "release may lack a library that older ones need, such as librt, and an unversioned reference "
+    "stops binding once only a compatibility version is left. A symbol that moved into libc at "
+    "the same version is fine.",
+    "build in the manylinux image of the tag, and link to every library that the code uses",
+)
+SYMBOL_LOAD_ORDER = Rule(
+    "symbol-load-order",
+    Severity.WARNING,
+    "Whether a symbol binds depends on how the interpreter was linked.",
+    "Before glibc 2.30 the search for a versioned symbol ends at the library that the version need "
+    "names. If the symbol lives elsewhere on that release, it binds only where the interpreter "
+    "loaded that other library earlier. The same goes for symbols from librt and libutil, which "
+    "only some interpreters load.",
+    "build in the manylinux image of the tag, and link to every library that the code uses",
+)
+FORBIDDEN_SYMBOL = Rule(
+    "forbidden-symbol",
+    Severity.ERROR,
+    "A file uses a symbol that only some builds of an allowed library export.",
+    "Distributions differ in which internals of zlib they export, and some added newer functions "
+    "to an old glibc. The policy lists these symbols. Weak references are fine.",
+    "avoid the symbol, or bundle the library if it is not glibc",
+)
+PYTHON_BUILD_SYMBOL = Rule(
+    "python-build-symbol",
+    Severity.ERROR,
+    "A file needs an interpreter that was configured in an unusual way.",
+    "`PyFPE_*` symbols exist only in interpreters built `--with-fpectl`, and `PyUnicodeUCS2_*` "
+    "only in narrow-Unicode builds of Python 2. The latter are fine where the ABI tag says so "
+    "(`cp27m`).",
+    "build against an interpreter from a manylinux image",
+)
+RULES = (
+    UNDEFINED_SYMBOL,
+    SYMBOL_NOT_LINKED,
+    SYMBOL_NOT_EVERYWHERE,
+    SYMBOL_LOAD_ORDER,
+    FORBIDDEN_SYMBOL,
+    PYTHON_BUILD_SYMBOL,
+)
+
+
+class _Fault(NamedTuple):
+    """What a group of symbols in one file has in common."""
+
+    rule: Rule
+    why: str  # Continues "`file` needs 3 symbols".
+    hint: str | None = None
+
+
+def check_symbols(case: Case) -> Iterator[Result]:
+    unchecked: dict[str, set[str]] = {}
+    causes: dict[Load, Causes] = {}
+    for binary in case.binaries:
+        faults: dict[_Fault, set[str]] = {}
+        too_new: dict[str, dict[str, str]] = {}
+        for symbol, (load, binding) in _unbound(case, binary).items():
+            if binding.outcome is Outcome.NOT_CHECKED:
+                unchecked.setdefault(binding.detail, set()).add(str(symbol))
+            elif binding.outcome is Outcome.TOO_NEW:
+                family = split_version(binding.detail)[0]
+                too_new.setdefault(family, {})[str(symbol)] = binding.detail
+            else:
+                fault = _fault(case, symbol, binding, causes.setdefault(load, Causes(load)))
+                faults.setdefault(fault, set()).add(str(symbol))
+        for (rule, why, hint), names in faults.items():
+            message = f"`{binary.name}` needs {counted(len(names), 'symbol')} {why}"
+            yield rule.finding(case.package, binary.name, message, sorted(names), hint=hint)
+        for family, since in too_new.items():
+            message = (
+                f"`{binary.name}` needs {counted(len(since), 'symbol')} from as late as "
+                f"{max(since.values(), key=version_order)} without saying so, "
+                f"but {case.platform.name} allows {case.platform.limit(family)}"
+            )
+            evidence = [f"{name} (since {version})" for name, version in sorted(since.items())]
+            yield SYMBOL_TOO_NEW.finding(case.package, binary.name, message, evidence)
+    if unchecked:
+        names = set().union(*unchecked.values())
+        sources = sorted({source for detail in unchecked for source in detail.split(", ")})
+        reason = f"there is no symbol table for {listed(sources)}"
+        yield NotChecked(
+            case.package.name, counted(len(names), "symbol"), reason, tuple(sorted(names))
+        )
+
+
+def _unbound(case: Case, binary: Binary) -> dict[Import, tuple[Load, Binding]]:
+    """Each symbol that some way of loading the file is not sure to bind, at its worst."""
+    unbound: dict[Import, tuple[Load, Binding]] = {}
+    for load in case.links.loads_of(binary):
+        scope = system_scope(load, case.platform)
+        for symbol in case.links.leftovers(binary, load):
+            if symbol.version and (library := load.names.get(symbol.library)):
+                if library.elf.versions and symbol.version not in library.elf.versions:
+                    continue  # The missing version is the fault.
+                binding = scope.bind_past_bundled(symbol)
+            elif symbol.version and not scope.may_hold(symbol.library):
+                continue  # The missing library is the fault.
+            else:
+                binding = scope.bind(symbol)
+            known = symbol in unbound and unbound[symbol][1].outcome is not Outcome.NOT_CHECKED
+            if binding.outcome is not Outcome.BOUND and not known:
+                unbound[symbol] = load, binding
+    return unbound
+
+
+def _fault(case: Case, symbol: Import, binding: Binding, causes: Causes) -> _Fault:
+    outcome, detail = binding
+    if outcome is Outcome.UP_TO_INTERPRETER:
+        why = f"that older glibc finds only if the interpreter loaded `{detail}` first"
+        return _Fault(SYMBOL_LOAD_ORDER, why, left_off(detail).hint if not symbol.version else None)
+    if outcome is Outcome.DROPPED:
+        why = f"that glibc {detail} no longer binds, though {case.platform.name} includes it"
+        return _Fault(SYMBOL_NOT_EVERYWHERE, why)
+    if outcome is Outcome.UNLINKED:
+        why = f"that the oldest {case.platform.name} systems keep in `{detail}`"
+        return _Fault(SYMBOL_NOT_EVERYWHERE, why, left_off(detail).hint)
+    definers = [b for b in case.links.definers(symbol) if b.elf.arch == case.platform.arch]
+    if definers:
+        return _Fault(
+            SYMBOL_NOT_LINKED, f"that only `{definers[0].name}` defines, without linking to it"
+        )
+    cause = causes.of(symbol, detail)
+    return _Fault(UNDEFINED_SYMBOL, f"that nothing defines: {cause.what}", cause.hint)
+
+
+def check_forbidden_symbols(case: Case) -> Iterator[Result]:
+    for binary in case.binaries:
+        for library, forbidden in case.platform.forbidden.items():
+            if library not in binary.elf.needed or not case.links.left_to_system(binary, library):
+                continue
+            used = {
+                str(symbol)
+                for load in case.links.loads_of(binary)
+                for symbol in case.links.leftovers(binary, load)
+                if symbol.name in forbidden
+                and symbol.library in ("", library)
+                and case.platform.supports(symbol.version) is Support.YES
+            }
+            if used:
+                message = (
+                    f"`{binary.name}` needs {counted(len(used), 'symbol')} that not every "
+                    f"{case.platform.name} system has in `{library}`"
+                )
+                yield FORBIDDEN_SYMBOL.finding(case.package, binary.name, message, sorted(used))
+
+
+def check_python_build_symbols(case: Case) -> Iterator[Result]:
+    narrow = case.package.tags and all(tag.abi in ("cp26m", "cp27m") for tag in case.package.tags)
+    builds = {"PyFPE_": "built `--with-fpectl`"}
+    if not narrow:
+        builds["PyUnicodeUCS2_"] = "with narrow (UCS2) Unicode"
+    for binary in case.binaries:
+        for prefix, build in builds.items():
+            if used := [
+                s.name for s in binary.elf.imports if s.required and s.name.startswith(prefix)
+            ]:
+                message = f"`{binary.name}` loads only in an interpreter {build}"
+                yield PYTHON_BUILD_SYMBOL.finding(case.package, binary.name, message, used)

@@ -1,0 +1,159 @@
+"""What a scan finds."""
+
+import posixpath
+import re
+import stat
+from collections import Counter
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from packaging.requirements import Requirement
+from packaging.tags import Tag
+
+from wheelcheck.archive.metadata import Metadata
+from wheelcheck.elf.facts import ElfFacts, Kind
+from wheelcheck.targets.tags import LinuxTag, parse_linux_tag
+
+_MODULE_SUFFIX = re.compile(r"\.(cpython-[^.]+|abi3t?(-[^.]+)?|pypy[^.]+|graalpy[^.]+)\.so")
+
+
+class Form(StrEnum):
+    WHEEL = "wheel"
+    JAR = "jar"
+    FILE = "file"
+
+
+class Member(NamedTuple):
+    name: str
+    installed: str  # See `scan.layout`.
+    size: int
+    mode: int
+    digest: str = ""  # As RECORD spells it, by the algorithm that RECORD names.
+    damage: str = ""  # Why it could not be read from the archive.
+    malformed: str = ""  # Why it is no valid ELF file, though it starts like one.
+    is_script: bool = False  # It starts with `#!`.
+    opens: tuple[str, ...] | None = None  # The library names in Python code that uses ctypes.
+
+    @property
+    def is_symlink(self) -> bool:
+        return stat.S_ISLNK(self.mode)
+
+
+@dataclass(frozen=True, eq=False)
+class Binary:
+    """An ELF file that a loader could load."""
+
+    member: Member
+    elf: ElfFacts
+
+    @property
+    def name(self) -> str:
+        return self.member.name
+
+    @cached_property
+    def base_name(self) -> str:
+        return posixpath.basename(self.name)
+
+    @property
+    def module_name(self) -> str:
+        """The last part of the name that Python would import it by."""
+        stem = self.base_name.partition(".")[0]
+        return posixpath.basename(posixpath.dirname(self.name)) if stem == "__init__" else stem
+
+    @property
+    def module_suffix(self) -> str | None:
+        """`cpython-311-x86_64-linux-gnu` or `abi3`, if the file name has such a part."""
+        match = _MODULE_SUFFIX.fullmatch(self.base_name, max(self.base_name.find("."), 0))
+        return match[1] if match else None
+
+    @property
+    def entry_points(self) -> tuple[str, ...]:
+        """The symbols through which some Python could import it, the usual one first."""
+        name, unicode = self.module_name, ""
+        if not name.isascii():
+            name, unicode = name.encode("punycode").decode(), "U"
+        name = name.replace("-", "_")
+        hooks = (f"PyInit{unicode}_", f"PyModExport{unicode}_", "_cffi_pypyinit_", "HPyInit_")
+        return (*(hook + name for hook in hooks), *([f"init{name}"] if self._for_python_2 else []))
+
+    @cached_property
+    def _for_python_2(self) -> bool:
+        return any(symbol.name.startswith("Py_InitModule") for symbol in self.elf.imports)
+
+    @cached_property
+    def has_entry_point(self) -> bool:
+        return any(symbol in self.elf.exports for symbol in self.entry_points)
+
+    @cached_property
+    def is_extension(self) -> bool:
+        return self.elf.kind is Kind.LIBRARY and (self.has_entry_point or bool(self.module_suffix))
+
+    @property
+    def module_path(self) -> str:
+        """Where it is installed, less its suffixes: the same for each build of one module."""
+        return f"{posixpath.dirname(self.member.installed)}/{self.base_name.partition('.')[0]}"
+
+
+@dataclass(frozen=True, eq=False)
+class Package:
+    """A wheel, a bare ELF file, or the files for one platform in a jar."""
+
+    name: str
+    path: Path
+    form: Form
+    members: tuple[Member, ...]
+    binaries: tuple[Binary, ...]
+    tags: frozenset[Tag] = frozenset()
+    metadata: Metadata | None = None
+    misnamed: bool = False  # Installers refuse the file name, so `tags` are those of WHEEL.
+
+    @property
+    def requirements(self) -> tuple[Requirement, ...]:
+        return self.metadata.requirements if self.metadata else ()
+
+    @cached_property
+    def platform_tags(self) -> list[str]:
+        return sorted({tag.platform for tag in self.tags})
+
+    @cached_property
+    def linux_tags(self) -> list[LinuxTag]:
+        """The distinct Linux platforms that it claims, oldest first."""
+        tags = {tag for name in self.platform_tags if (tag := parse_linux_tag(name)) and tag.arch}
+        return sorted(tags, key=lambda tag: (tag.libc or "", tag.libc_version, tag.arch))
+
+    @cached_property
+    def arch(self) -> str | None:
+        """The architecture that its code is for, whatever its tag says."""
+        claimed = [tag.arch for tag in self.linux_tags]
+        modules = [binary for binary in self.binaries if binary.is_extension]
+        found = Counter(binary.elf.arch for binary in modules or self.binaries)
+        ranked = sorted(found, key=lambda arch: (arch not in claimed, -found[arch], arch))
+        return next(iter([*ranked, *claimed]), None)
+
+    @cached_property
+    def libc(self) -> str:
+        """The C library that its code is for, or failing that the one its tag names."""
+        claimed = [tag.libc for tag in self.linux_tags if tag.libc]
+        native = [b for b in self.binaries if b.elf.arch == self.arch and b.elf.libc]
+        modules = [binary for binary in native if binary.is_extension]
+        found = {binary.elf.libc for binary in modules or native}
+        choices = [libc for libc in (*claimed, "glibc", "musl") if libc in found]
+        return next(iter([*choices, *claimed]), "glibc")
+
+    @cached_property
+    def opened_names(self) -> frozenset[str]:
+        return frozenset(name for member in self.members for name in member.opens or ())
+
+    def opens(self, library: str) -> bool:
+        """Whether its Python code seems to open a library itself, by name or by pattern."""
+        return not self.opened_names.isdisjoint({library.partition(".")[0], "*.so"})
+
+    def binaries_for(self, arch: str | None, libc: str) -> list[Binary]:
+        return [b for b in self.binaries if b.elf.arch == arch and b.elf.libc in (None, libc)]
+
+    @cached_property
+    def native_binaries(self) -> list[Binary]:
+        return self.binaries_for(self.arch, self.libc)

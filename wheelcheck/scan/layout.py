@@ -1,0 +1,47 @@
+"""Where files lie once installed, as paths in an imagined environment."""
+
+import posixpath
+
+# No real search path starts like this, so an absolute one never reaches into a wheel.
+PREFIX = "/<env>"
+SITE_PACKAGES = f"{PREFIX}/lib/python3.*/site-packages"
+SCRIPTS = f"{PREFIX}/bin"
+_DATA_FOLDERS = {
+    "purelib": SITE_PACKAGES,
+    "platlib": SITE_PACKAGES,
+    "scripts": SCRIPTS,
+    "headers": f"{PREFIX}/include",
+    "data": PREFIX,
+}
+
+
+def data_category(name: str) -> str | None:
+    """`scripts` for `demo-1.0.data/scripts/tool`; None outside the `.data` folder."""
+    top, *rest = name.split("/", 2)
+    return rest[0] if top.endswith(".data") and len(rest) == 2 else None
+
+
+def installed_path(name: str) -> str:
+    if folder := _DATA_FOLDERS.get(data_category(name) or ""):
+        return posixpath.normpath(f"{folder}/{name.split('/', 2)[2]}")
+    return posixpath.normpath(f"{SITE_PACKAGES}/{name}")
+
+
+def loose_path(path: str) -> str:
+    """The place of a jar's member, or of a bare file given by its absolute path."""
+    return posixpath.normpath(f"/<files>/{path}")
+
+
+def shown(path: str) -> str:
+    """An installed path as a person would write it."""
+    return (
+        path.replace(SITE_PACKAGES, "site-packages")
+        .removeprefix("/<files>")
+        .replace(PREFIX, "<env>")
+    )
+
+
+def relative_to_origin(library: str, needer: str) -> str:
+    """The search path entry that leads from one installed file to another's folder."""
+    path = posixpath.relpath(posixpath.dirname(library), posixpath.dirname(needer))
+    return "$ORIGIN" if path == "." else f"$ORIGIN/{path}"

@@ -1,0 +1,16 @@
+"""How a scan is carried out."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from wheelcheck.archive.limits import Limits
+from wheelcheck.parallel import usable_cores
+
+Progress = Callable[[str, int, int], None]  # (input's name, bytes done, bytes in all)
+
+
+@dataclass(frozen=True)
+class ScanOptions:
+    limits: Limits = field(default_factory=Limits)
+    jobs: int = field(default_factory=usable_cores)
+    progress: Progress | None = None

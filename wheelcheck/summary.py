@@ -1,0 +1,110 @@
+"""What a package needs, gathered over its files."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from wheelcheck.rules.case import Subject
+from wheelcheck.rules.tags import best_tag, candidates
+from wheelcheck.rules.versions import system_needs
+from wheelcheck.scan.facts import Binary
+from wheelcheck.versions import FAMILIES, Number, dotted, split_version
+
+
+@dataclass(frozen=True)
+class HighestVersion:
+    """The newest version needed from one family, with the symbols and files bound to it."""
+
+    highest: str | None  # None if only named versions are needed.
+    symbols: tuple[str, ...]
+    files: tuple[str, ...]
+    named: tuple[str, ...]  # Versions without a number, such as GLIBC_ABI_DT_RELR.
+
+
+@dataclass(frozen=True)
+class OutsideLibrary:
+    """A needed library that is not in the wheel."""
+
+    name: str
+    source: str  # "system" (a policy promises it), "wheel" (another one given) or "unknown"
+    needed_by: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Wheel:
+    """The facts about one input."""
+
+    name: str
+    claimed_tags: tuple[str, ...]
+    best_tag: str | None
+    arch: str | None
+    libc: str | None
+    elf_files: tuple[str, ...]
+    versions: Mapping[str, HighestVersion]
+    libraries: tuple[OutsideLibrary, ...]
+    compilers: Mapping[str, tuple[str, ...]]  # The files that each compiler had a part in.
+
+
+def summarise(subject: Subject) -> Wheel:
+    package = subject.package
+    compilers: dict[str, list[str]] = {}
+    for binary in package.binaries:
+        for compiler in binary.elf.compilers:
+            compilers.setdefault(compiler, []).append(binary.name)
+    return Wheel(
+        name=package.name,
+        claimed_tags=tuple(package.platform_tags),
+        best_tag=best_tag(subject),
+        arch=package.arch,
+        libc=package.libc if any(b.elf.libc for b in package.native_binaries) else None,
+        elf_files=tuple(binary.name for binary in package.binaries),
+        versions=_highest_versions(subject),
+        libraries=_outside_libraries(subject),
+        compilers={name: tuple(files) for name, files in sorted(compilers.items())},
+    )
+
+
+def _highest_versions(subject: Subject) -> dict[str, HighestVersion]:
+    users: dict[str, list[tuple[Binary, str]]] = {}
+    for platform in candidates(subject)[-1:]:
+        for binary in subject.package.native_binaries:
+            for need in system_needs(binary, subject.links, platform):
+                users.setdefault(need.version, []).append((binary, need.library))
+    summary = {}
+    for family in FAMILIES:
+        parts = {name: split_version(name) for name in users}
+        numbers: dict[str, Number] = {n: v or () for n, (f, v) in parts.items() if f == family}
+        if not numbers:
+            continue
+        top = max(numbers, key=numbers.__getitem__)
+        behind = users[top] if numbers[top] else []
+        symbols = {
+            symbol.name
+            for binary, library in behind
+            for symbol in binary.elf.imports
+            if (symbol.version, symbol.library) == (top, library)
+        }
+        summary[family] = HighestVersion(
+            highest=dotted(numbers[top]) or None,
+            symbols=tuple(sorted(symbols)),
+            files=tuple(sorted({binary.name for binary, _ in behind})),
+            named=tuple(sorted(name for name in numbers if not numbers[name])),
+        )
+    return summary
+
+
+def _outside_libraries(subject: Subject) -> tuple[OutsideLibrary, ...]:
+    package, links = subject.package, subject.links
+    newest = candidates(subject)[-1:]
+    users: dict[tuple[str, str], set[str]] = {}
+    for binary in package.native_binaries:
+        for _, need in links.needs_of(binary):
+            if need.found is None and any(platform.supplies(need.name) for platform in newest):
+                source = "system"
+            elif found := need.found or next(iter(links.libraries_named(need.name)), None):
+                if links.environment.owners[found] is package:
+                    continue
+                source = "wheel"
+            else:
+                source = "unknown"
+            users.setdefault((need.name, source), set()).add(binary.name)
+    return tuple(OutsideLibrary(*key, tuple(sorted(users[key]))) for key in sorted(users))
