@@ -24,7 +24,9 @@ def prevalence(survey: Survey, at_load: int, probes: bool) -> Prevalence:
     read_on = not survey.complete
     if read_on and survey.code.size > LARGE_FILE:
         survey.sample(_SAMPLE_STRIDE)
-        read_on = is_uniform(survey) or any_suspect(survey, ANY_FEATURE)
+        read_on = bool(survey.traits & MODERN or at_load & BIT["lse"]) or any_suspect(
+            survey, _OTHERS, least=_NEARLY_EVERYWHERE // 4
+        )
     if read_on:
         survey.sample(1)
     uniform = is_uniform(survey)

@@ -52,6 +52,8 @@ class Pointers:
             return None
         if not relocation.symbol:
             return relocation.addend
+        if relocation.symbol >= len(self._dynamic.symbols):
+            return None
         symbol = self._dynamic.symbols[relocation.symbol]
         if not symbol.defined:
             return symbol

@@ -9,7 +9,6 @@ from wheelcheck.cpu.traits import BIT, features_in
 UNIFORM_SHARE = 0.9
 MANY_FUNCTIONS = 20
 WIDE_SPREAD = 12
-SUSPECT_SPREAD = 3  # In a sample, enough to read on.
 LARGE_FILE = 32 << 20  # Bytes of code.
 
 
@@ -41,6 +40,7 @@ def widespread(
     }
 
 
-def any_suspect(survey: Survey, wanted: int) -> bool:
+def any_suspect(survey: Survey, wanted: int, least: int = WIDE_SPREAD // 4) -> bool:
+    """Whether a sample spreads a `wanted` feature widely enough to read on."""
     seen = features_in(wanted & survey.traits)
-    return any(survey.spread(BIT[feature]) >= SUSPECT_SPREAD for feature in seen)
+    return any(survey.spread(BIT[feature]) >= least for feature in seen)

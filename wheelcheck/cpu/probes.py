@@ -9,14 +9,16 @@ from wheelcheck.elf.dynamic import STT_GNU_IFUNC, Dynamic
 from wheelcheck.elf.image import PF_W
 
 # Not `__getauxval`: outline atomics put that into nearly every aarch64 file.
-PROBE_SYMBOLS = frozenset(
+_PROBE_SYMBOLS = frozenset(
     (
         *("__cpu_model", "__cpu_features2", "__cpu_indicator_init", "__x86_get_cpu_features"),
         *("__x86_get_cpu_feature_leaf", "__aarch64_cpu_features", "getauxval"),
     )
 )
 _CPUID = b"\x0f\xa2"
-_PROC_FILES = b"/proc/cpuinfo"
+_CPUINFO = b"/proc/cpuinfo"
+# Arm code has no encoding that marks a fallback, but code that names NEON has alternatives to it.
+_TELLING_STRINGS = {"EM_X86_64": (_CPUINFO,), "EM_AARCH64": (_CPUINFO, b"neon\0", b"NEON\0")}
 
 
 def has_probe(dynamic: Dynamic, code: Code, isa: Isa, pointers: Pointers) -> bool:
@@ -25,7 +27,7 @@ def has_probe(dynamic: Dynamic, code: Code, isa: Isa, pointers: Pointers) -> boo
     if code.size > LARGE_FILE or pointers.resolvers:
         return True
     for symbol in dynamic.symbols:
-        if symbol.name in PROBE_SYMBOLS or (symbol.type == STT_GNU_IFUNC and symbol.defined):
+        if symbol.name in _PROBE_SYMBOLS or (symbol.type == STT_GNU_IFUNC and symbol.defined):
             return True
     if image.machine == "EM_X86_64" and _has_cpuid(code, isa):
         return True
@@ -34,7 +36,11 @@ def has_probe(dynamic: Dynamic, code: Code, isa: Isa, pointers: Pointers) -> boo
         ranges = [(section.offset, section.size)]
     else:
         ranges = [(s.offset, s.file_size) for s in image.loads if not s.flags & PF_W][:8]
-    return any(any(image.find_all(_PROC_FILES, start, start + size)) for start, size in ranges)
+    return any(
+        any(image.find_all(text, start, start + size))
+        for text in _TELLING_STRINGS[image.machine]
+        for start, size in ranges
+    )
 
 
 def _has_cpuid(code: Code, isa: Isa) -> bool:

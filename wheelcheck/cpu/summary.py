@@ -12,7 +12,9 @@ from wheelcheck.cpu.facts import (
 )
 from wheelcheck.cpu.features import level_of, with_implied
 from wheelcheck.cpu.models import oldest_cpu
-from wheelcheck.cpu.variants import files_with_siblings, variant_files
+from wheelcheck.cpu.variants import files_with_fallback, variant_files
+
+Links = dict[str, set[str]]  # From each file to other files of the wheel.
 
 
 def summarise_cpu(files: Mapping[str, FileCpu], arch: str) -> WheelCpu:
@@ -25,10 +27,11 @@ def summarise_cpu(files: Mapping[str, FileCpu], arch: str) -> WheelCpu:
             skipped.setdefault(reason, []).append(name)
         else:
             checked[name] = file
-    variants = variant_files(checked)
+    needs = _needs(checked)
+    variants = _optional_variants(checked, needs)
     # A file that could not be read may hold the probe.
     unread = any(file.not_checked and file.arch == arch for file in files.values())
-    probable = _probably_required(checked, unread)
+    probable = _probably_required(checked, needs, unread)
     summaries = tuple(
         _summarise_file(name, file, probable[name], name in variants)
         for name, file in checked.items()
@@ -67,7 +70,9 @@ def _summarise_file(
     )
 
 
-def _probably_required(files: dict[str, FileCpu], unread: bool) -> dict[str, dict[str, str]]:
+def _probably_required(
+    files: dict[str, FileCpu], needs: Links, unread: bool
+) -> dict[str, dict[str, str]]:
     """The no-probe rule: for each file, the features that nothing could make optional, and why."""
     if not unread and not any(file.dispatch.probes for file in files.values()):
         reason = "nothing in the wheel asks which features the CPU has"
@@ -76,8 +81,8 @@ def _probably_required(files: dict[str, FileCpu], unread: bool) -> dict[str, dic
             for name, file in files.items()
         }
     # Python code may pick a whole file on the word of a probe in another.
-    alternatives = files_with_siblings(files)
-    unprobed = _linked_without_probe(files)
+    alternatives = files_with_fallback(files)
+    unprobed = _linked_without_probe(files, needs)
     probable: dict[str, dict[str, str]] = {name: {} for name in files}
     for name, file in files.items():
         if name in alternatives:
@@ -91,17 +96,30 @@ def _probably_required(files: dict[str, FileCpu], unread: bool) -> dict[str, dic
     return probable
 
 
-def _linked_without_probe(files: dict[str, FileCpu]) -> set[str]:
-    """The files that only load with modules or programs that have no probe in what they load."""
+def _needs(files: dict[str, FileCpu]) -> Links:
     providers: dict[str, list[str]] = {}
     for name, file in files.items():
         for alias in {name.rpartition("/")[2], file.dispatch.soname or name}:
             providers.setdefault(alias, []).append(name)
-    needs = {
+    return {
         name: {other for needed in file.dispatch.needed for other in providers.get(needed, ())}
         for name, file in files.items()
     }
-    users: dict[str, set[str]] = {name: set() for name in files}
+
+
+def _optional_variants(files: dict[str, FileCpu], needs: Links) -> set[str]:
+    """Variants, less those that an ordinary file links to and that need a feature just to load."""
+    variants = variant_files(files)
+    return variants - {
+        name
+        for name in _closure(files.keys() - variants, needs)
+        if any(use.certainty is Certainty.AT_LOAD for use in files[name].uses)
+    }
+
+
+def _linked_without_probe(files: dict[str, FileCpu], needs: Links) -> set[str]:
+    """The files that only load with modules or programs that have no probe in what they load."""
+    users: Links = {name: set() for name in files}
     for name, needed in needs.items():
         for other in needed:
             users[other].add(name)
@@ -113,7 +131,7 @@ def _linked_without_probe(files: dict[str, FileCpu]) -> set[str]:
     return loaded - _closure(probing, needs)
 
 
-def _closure(starts: Iterable[str], edges: dict[str, set[str]]) -> set[str]:
+def _closure(starts: Iterable[str], edges: Links) -> set[str]:
     seen: set[str] = set()
     frontier = set(starts)
     while frontier:

@@ -9,7 +9,10 @@ _FEATURE_OR_CPU = (
     r"|sapphirerapids|piledriver|zen\d|sve\d?|sme\d?|dotprod|i8mm|armv[89]\w*"
 )
 _MARK = re.compile(rf"(?:^|[_./-])(?:lib)?(?:{_FEATURE_OR_CPU})(?![a-z])")
-_LAST_WORD = re.compile(r"(?<=[^_/-])[_-][^_/-]+$")
+_LAST_WORD = re.compile(r"[_-]?[^_/-]+$")
+_FALLBACK = re.compile(
+    r"[_/-](base(line)?|compat|default|fallback|generic|noavx\d*|nosimd|portable|scalar|slow)$"
+)
 
 
 def variant_files(names: Collection[str]) -> set[str]:
@@ -20,15 +23,22 @@ def variant_files(names: Collection[str]) -> set[str]:
     return {name for name in names if marks[name]}
 
 
-def files_with_siblings(names: Collection[str]) -> set[str]:
-    """The files named like another but for a last word, as `_core_fast` is beside `_core`."""
-    families: dict[str, list[str]] = {}
-    for name in names:
-        folder, _, base = name.rpartition("/")
-        stem = f"{folder}/{base.partition('.')[0]}"
-        for family in {stem, _LAST_WORD.sub("", stem)}:
-            families.setdefault(family, []).append(name)
-    return {name for family in families.values() if len(family) > 1 for name in family}
+def files_with_fallback(names: Collection[str]) -> set[str]:
+    """The files with a plainer build beside them: `_core` or `_core_slow` for `_core_fast`."""
+    stems = {name: _stem(name) for name in names}
+    fallbacks = {stem for stem in stems.values() if _FALLBACK.search(stem)}
+    covered = {_LAST_WORD.sub("", stem) for stem in fallbacks}
+    families = covered | set(stems.values())
+    return {
+        name
+        for name, stem in stems.items()
+        if stem not in fallbacks and (stem in covered or _LAST_WORD.sub("", stem) in families)
+    }
+
+
+def _stem(name: str) -> str:
+    folder, _, base = name.rpartition("/")
+    return f"{folder}/{base.partition('.')[0]}"
 
 
 def _below_package(name: str) -> str:

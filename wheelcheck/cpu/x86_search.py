@@ -66,7 +66,7 @@ def candidate_functions(code: Code, functions: range, wanted: Callable[[], int])
     """The functions in a range that may have a trait, for as long as any is wanted."""
     end = code.start(functions.stop) if functions.stop < code.count else 1 << 63
     for address, window in code.windows(code.start(functions.start), end):
-        for pattern in _patterns(wanted()):
+        for pattern in patterns_for(wanted()):
             at = 0
             while match := pattern.search(window, at):
                 at = match.start()
@@ -84,7 +84,7 @@ def candidate_functions(code: Code, functions: range, wanted: Callable[[], int])
 
 
 @cache
-def _patterns(wanted: int) -> list[re.Pattern[bytes]]:
+def patterns_for(wanted: int) -> list[re.Pattern[bytes]]:
     """Each starts with one fixed byte, which keeps `re` fast."""
     patterns = []
     for first, forms in _encodings().items():

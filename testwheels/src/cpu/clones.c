@@ -1,0 +1,3 @@
+#include "loop.h"
+
+__attribute__((target_clones("avx2", "avx512f", "default"))) LOOP(kernel)

@@ -1,0 +1,3 @@
+#include "loop.h"
+
+__attribute__((target("avx2"))) LOOP(kernel)
