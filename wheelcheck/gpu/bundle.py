@@ -37,7 +37,7 @@ class BundleReader(ContainerReader):
     def _read_compressed(self, start: int, limit: int) -> int:
         version, method = self.unpack(_VERSION_AND_METHOD, start, limit)
         if version not in _SIZES or method not in _INFLATERS:
-            self.unjudged.add(f"ROCm bundles from one of unknown version {version}.{method} on")
+            self.unjudged.add("a ROCm bundle in an unknown format, and those after it")
             return limit
         *stored, inflated_size = self.unpack(_SIZES[version], start, limit)
         first = start + _SIZES[version].size

@@ -12,7 +12,7 @@ from wheelcheck.gpu.facts import Code, CodeGroup
 
 # Far above what real builds hold. They bound the work on a crafted file.
 MOST_CONTAINERS = 50_000
-MOST_BUILDS = 256
+MOST_BUILDS = 128
 _MOST_GROUPS = 512
 _MOST_DAMAGE = 10
 
@@ -132,6 +132,6 @@ class ContainerReader(ABC):
         for table in self.dynamic.relocations if pointers else ():
             for address, _, symbol, addend in table.between(min(pointers), max(pointers) + 1):
                 if address in pointers and addend is not None:
-                    base = self.dynamic.symbols[symbol].value if symbol else 0
-                    pointers[address] = base + addend
+                    symbols = self.dynamic.symbols[symbol : symbol + 1] if symbol else []
+                    pointers[address] = addend + (symbols[0].value if symbols else 0)
         return sorted(set(pointers.values()))

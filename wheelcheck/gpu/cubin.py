@@ -1,4 +1,4 @@
-"""The two things that only a cubin's own ELF structures tell: kernels and the compiler."""
+"""What only a cubin's own ELF structures tell: its kernels and its compiler."""
 
 import re
 import struct
@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from wheelcheck.elf.image import MAGIC
 
-_HEADER = struct.Struct("<4sB3xB11xI16xQ12xH2x")
+_HEADER = struct.Struct("<4sB3xB7xH2xI16xQ12xH2x")
 _SECTION = struct.Struct("<4xI16xQQ24x")
 _SYMBOL_SIZE = 24
+_ET_REL = 1
 _SHT_SYMTAB, _SHT_NOTE = 2, 7
 _STT_FUNC, _STO_CUDA_ENTRY = 2, 0x10
 _LAST_ABI_WITH_TOOLKIT_IN_HEADER = 7
@@ -21,14 +22,16 @@ class MalformedCubin(Exception):
 
 
 class Cubin(NamedTuple):
-    has_kernels: bool
+    has_kernels: bool  # That can be launched: a relocatable file is only input for a link.
     toolkit_major: int | None
 
 
 def read_cubin(data: bytes) -> Cubin:
     if len(data) < _HEADER.size or not data.startswith(MAGIC):
         raise MalformedCubin
-    _, word_size, abi, version, table, count = _HEADER.unpack_from(data)
+    _, word_size, abi, file_type, version, table, count = _HEADER.unpack_from(data)
+    if file_type == _ET_REL:
+        return Cubin(False, None)
     if word_size != 2 or not count:  # 32-bit, or too many sections to count: assume kernels.
         return Cubin(True, None)
     if table + count * _SECTION.size > len(data):

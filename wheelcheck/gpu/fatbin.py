@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from wheelcheck.elf.dynamic import Dynamic
-from wheelcheck.elf.image import ElfImage
+from wheelcheck.elf.image import MAGIC, ElfImage
+from wheelcheck.gpu import inflate
 from wheelcheck.gpu.containers import MOST_BUILDS, ContainerReader, Damaged
 from wheelcheck.gpu.cubin import MalformedCubin, read_cubin
 from wheelcheck.gpu.facts import Code
-from wheelcheck.gpu.inflate import CorruptStream, lz4_block, zstd_prefix
 
 _MAGIC = 0xBA55ED50
 _CONTAINER = struct.Struct("<IHHQ")
@@ -31,7 +31,11 @@ class _Entry(NamedTuple):
     stored_size: int
     size: int
     flags: int
-    readable: bool
+    known_encoding: bool
+
+    @property
+    def readable(self) -> bool:
+        return self.known_encoding and max(self.stored_size, self.size) <= _LARGEST_SAMPLE
 
 
 class FatbinReader(ContainerReader):
@@ -60,6 +64,7 @@ class FatbinReader(ContainerReader):
         for entry in self._entries(start + header_size, end):
             kinds.add(entry.kind)
             if entry.kind in (_PTX, _CUBIN):
+                self._check_payload(entry)
                 codes.add(entry.code)
                 sample = min(sample or entry, entry, key=_sampling_order)
             if len(codes) > MOST_BUILDS:
@@ -90,12 +95,27 @@ class FatbinReader(ContainerReader):
             if kind == _PTX:
                 code = Code(f"compute_{arch}{suffix}", (major, minor), zstd)
             stored, whole = (packed or size, unpacked) if flags & (_LZ4 | _ZSTD) else (size, size)
-            readable = not (flags & _OTHER_ENCODINGS or key or max(stored, whole) > _LARGEST_SAMPLE)
-            yield _Entry(kind, code, at + header_size, stored, whole, flags, readable)
+            known = not (flags & _OTHER_ENCODINGS or key)
+            yield _Entry(kind, code, at + header_size, stored, whole, flags, known)
             at += header_size + size
             if at - released > _LARGEST_SAMPLE:
                 self.image.release(released, at)
                 released = at
+
+    def _check_payload(self, entry: _Entry) -> None:
+        """What can be told of every entry without decompressing it."""
+        if not entry.known_encoding:
+            return
+        magic, ratio = (MAGIC if entry.kind == _CUBIN else b""), 1
+        if entry.flags & _ZSTD:
+            magic, ratio = inflate.ZSTD_MAGIC, inflate.ZSTD_BEST_RATIO
+        elif entry.flags & _LZ4:
+            magic, ratio = b"", inflate.LZ4_BEST_RATIO
+        target = entry.code.target
+        if not 0 < entry.size <= ratio * entry.stored_size:
+            raise Damaged(f"declares the impossible size {entry.size:,} for its {target} code")
+        if self.image.data[entry.start : entry.start + len(magic)] != magic:
+            raise Damaged(f"has code for {target} that is not in the format that it declares")
 
     def _has_kernels(self, entry: _Entry, container: int) -> bool:
         """Every entry of a fatbin is built from the same source, so one answers for all."""
@@ -107,7 +127,7 @@ class FatbinReader(ContainerReader):
             if entry.kind == _PTX:
                 return b".entry" in payload
             cubin = read_cubin(payload)
-        except CorruptStream:
+        except inflate.CorruptStream:
             self.report(container, f"has code for {entry.code.target} that does not decompress")
             return True
         except MalformedCubin:
@@ -121,9 +141,10 @@ class FatbinReader(ContainerReader):
         raw = self.image.read(entry.start, entry.stored_size)
         if not entry.flags & (_LZ4 | _ZSTD):
             return raw
-        payload = (zstd_prefix if entry.flags & _ZSTD else lz4_block)(raw, entry.size)
-        if not payload or len(payload) != entry.size:
-            raise CorruptStream
+        decode = inflate.zstd_prefix if entry.flags & _ZSTD else inflate.lz4_block
+        payload = decode(raw, entry.size)
+        if len(payload) != entry.size:
+            raise inflate.CorruptStream
         return payload
 
 

@@ -33,8 +33,8 @@ def stubs_by_symbol(image: ElfImage) -> set[str]:
 
 def stubs_by_function_name(dynamic: Dynamic) -> set[str]:
     """The same for a stripped file, from the names that the stubs pass to `dlsym`."""
-    # A name that the file imports or defines is bound by the loader, not by a stub.
-    bound = {symbol.name for symbol in dynamic.symbols}
+    # A name that the file imports is bound by the loader, not by a stub.
+    bound = {symbol.name for symbol in dynamic.symbols if not symbol.defined}
     return {
         row["library"]
         for row in _stub_table().values()

@@ -74,7 +74,10 @@ def _with_loaded_libraries(facts: FileGpu, dynamic: Dynamic, search_path: str) -
     static = not is_cudart and loaded.has_static_cudart(image)
     facts = facts._replace(static_cudart=static)
     # NVIDIA's own libraries hold the function names of those that they call or trace.
-    if facts.bundled_as or not ("nvidia/" in search_path or loaded.has_xla_loader(image)):
+    if facts.bundled_as:
+        return facts
+    # Symbol names can take 100 MB, so they are searched only after a cheaper sign.
+    if not (facts.fatbins or "nvidia/" in search_path or loaded.has_xla_loader(image)):
         return facts
     if stubs := loaded.stubs_by_symbol(image):
         return facts._replace(stubs=tuple(sorted(stubs)))
