@@ -95,6 +95,7 @@ def test_supplied(soname, requirement, folder):
         ("libcudart.so.13", "nvidia-cuda-runtime>=14"),
         ("libcudart.so.12", "nvidia-cublas-cu12"),
         ("libcudart.so", "nvidia-cuda-runtime-cu12"),
+        ("libcudart-45da57e3.so.12", "nvidia-cuda-runtime-cu12"),
         ("libcudnn.so.9", "nvidia-cudnn-cu12>=8.9,<9"),
         ("libcudart.so.12", "cuda-toolkit==12.*"),
         ("libcudart.so.12", "cuda-toolkit[cublas]==12.*"),

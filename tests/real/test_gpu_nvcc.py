@@ -71,6 +71,7 @@ def cuobjdump_entries(toolkit, path):
 
     def blocks(option, kind):
         command = [toolkit / "bin/cuobjdump", option, path]
+        # It fails on a file with no device code, and then prints no block.
         text = subprocess.run(command, capture_output=True, text=True).stdout
         return [
             block for block in re.split(r"^Fatbin ", text, flags=re.M) if block.startswith(kind)
@@ -79,7 +80,7 @@ def cuobjdump_entries(toolkit, path):
     entries = Counter()
     # Only the full dump shows the `f` of a cubin's target.
     for block in blocks("-elf", "elf"):
-        if "EIATTR_CUDA_API_VERSION" in block and "EIATTR_EXIT_INSTR_OFFSETS" in block:
+        if "EIATTR_EXIT_INSTR_OFFSETS" in block:  # Only a kernel exits.
             entries[re.search(r"^arch = (\w+)", block, re.M)[1], ""] += 1
     for block in blocks("-ptx", "ptx"):
         if ".entry" in block:

@@ -24,6 +24,7 @@ _TARGET = re.compile(rb"-(gfx[0-9][0-9a-z-]{1,24}|amdgcnspirv)((?::[a-z-]{1,16}[
 class BundleReader(ContainerReader):
     noun = "ROCm bundle"
     section_name = ".hip_fatbin"
+    most_containers = 10_000
     magics = (_PLAIN, _COMPRESSED)
     wrapper_magics = (struct.pack("<II", 0x48495046, 1),)
 

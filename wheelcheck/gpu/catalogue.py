@@ -36,6 +36,7 @@ class Library(NamedTuple):
     vendor: Vendor
     component: str | None = None
     majors: tuple[int, ...] = ()  # The CUDA or ROCm majors known to have this soname.
+    renamed: bool = False  # The name had a hash, so only a bundled copy can answer to it.
 
     @property
     def providers(self) -> tuple[Provider, ...]:
@@ -100,7 +101,7 @@ def library_named(soname: str) -> Library | None:
     match = _SONAME.fullmatch(soname)
     if match is None or match[1] not in _index():
         return None
-    name, _, version = match.groups()
+    name, hashes, version = match.groups()
     kind, vendor, component = _index()[name]
     number = int(version.split(".")[1]) if version else None
     row = cuda_row(component)
@@ -111,7 +112,8 @@ def library_named(soname: str) -> Library | None:
         majors = [major for major in majors if major < 100]
     elif major := library_table()["rocm_majors"].get(name, {}).get(str(number)):
         majors = [major]
-    return Library(f"lib{name}.so{version}", name, number, kind, vendor, component, tuple(majors))
+    plain = f"lib{name}.so{version}"
+    return Library(plain, name, number, kind, vendor, component, tuple(majors), bool(hashes))
 
 
 def sonames_in(name: str, cuda_major: int | None) -> list[str]:

@@ -11,7 +11,6 @@ from wheelcheck.elf.image import PF_W, WINDOW, ElfImage, Section
 from wheelcheck.gpu.facts import Code, CodeGroup
 
 # Far above what real builds hold. They bound the work on a crafted file.
-MOST_CONTAINERS = 50_000
 MOST_BUILDS = 128
 _MOST_GROUPS = 512
 _MOST_DAMAGE = 10
@@ -28,6 +27,7 @@ class ContainerReader(ABC):
 
     noun: str
     section_name: str
+    most_containers: int
     magics: tuple[bytes, ...]
     wrapper_magics: tuple[bytes, ...]  # Of the records that register containers at start-up.
 
@@ -94,8 +94,8 @@ class ContainerReader(ABC):
     def _read_one(self, start: int, limit: int) -> int | None:
         """Where the container ends; None when nothing after it can be read."""
         self._seen += 1
-        if self._seen > MOST_CONTAINERS:
-            self.unjudged.add(f"{self.noun}s past the first {MOST_CONTAINERS:,}")
+        if self._seen > self.most_containers:
+            self.unjudged.add(f"{self.noun}s past the first {self.most_containers:,}")
             return None
         try:
             end = self.read_container(start, limit)
@@ -126,7 +126,7 @@ class ContainerReader(ABC):
             done = max(done, end)
             for magic in self.wrapper_magics:
                 for at in image.find_all(magic, start, end - 8):
-                    if len(pointers) <= MOST_CONTAINERS:
+                    if len(pointers) <= self.most_containers:
                         slot = at + 8 - load.offset + load.address
                         pointers[slot] = image.unpack("Q", at + 8)[0]
         for table in self.dynamic.relocations if pointers else ():

@@ -41,6 +41,7 @@ class _Entry(NamedTuple):
 class FatbinReader(ContainerReader):
     noun = "fatbin"
     section_name = ".nv_fatbin"
+    most_containers = 50_000
     magics = (struct.pack("<I", _MAGIC),)
     wrapper_magics = (struct.pack("<II", 0x466243B1, 1), struct.pack("<II", 0x466243B1, 2))
 

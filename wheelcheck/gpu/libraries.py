@@ -72,7 +72,9 @@ def _installs(requirement: "Requirement", library: Library) -> Iterator[tuple[st
     if library.component is None:
         return
     providers = library.providers
-    if library.kind is Kind.CUDA and library.number is not None:
+    if library.renamed:
+        providers = ()
+    elif library.kind is Kind.CUDA and library.number is not None:
         # For a soname past the table, trust a requirement that follows the pattern.
         majors = (major for major in library.majors or CUDA_MAJORS if major >= CUDA_MAJORS[0])
         providers = tuple(cuda_provider(library.component, major) for major in majors)

@@ -126,7 +126,9 @@ def target_order(target: str) -> tuple[bool, int, str]:
 
 
 def _named(*sonames: str | None) -> list[Library]:
-    return [library for soname in sonames if soname and (library := library_named(soname))]
+    """The libraries with these names, a renamed copy counting as the library itself."""
+    libraries = (library_named(soname) for soname in sonames if soname)
+    return [library._replace(renamed=False) for library in libraries if library]
 
 
 def _uses(facts: FileGpu, vendor: Vendor) -> bool:
