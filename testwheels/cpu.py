@@ -33,6 +33,7 @@ BUILDS = {
     "haswell-stripped": Build("plain.c -march=haswell -s", "avx2"),
     "haswell-no-unwind": Build("plain.c -march=haswell -fno-asynchronous-unwind-tables", "avx2"),
     "haswell-with-cpuid": Build("plain.c -march=haswell -DWITH_CPUID", "avx2"),
+    "haswell-with-buffers": Build("buffers.c -march=haswell -DWITH_CPUID", "avx2"),
     "isa-note": Build("plain.c -march=x86-64-v3 -mneeded", "avx2"),
     "unguarded": Build("unguarded.c", "avx2"),
     "unguarded-with-cpuid": Build("unguarded.c -DWITH_CPUID", "avx2"),

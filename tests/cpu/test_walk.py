@@ -71,3 +71,7 @@ def test_encodings_newer_than_the_decoder_are_reported(encoding, kind):
     (unknown,) = walked(f"nop; .byte {data}; ret", f".byte {data}; ret").unknown
     assert (unknown.kind, unknown.functions, unknown.at_load) == (kind, 2, True)
     assert unknown.example.instruction.startswith(encoding)
+
+
+def test_an_instruction_that_is_cut_off_is_no_new_encoding():
+    assert walked(".byte 0xc4, 0xe2, 0x7d, 0x18, 0x05, 0x00", "nop; nop; nop; ret").unknown == ()

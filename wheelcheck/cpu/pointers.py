@@ -1,6 +1,6 @@
 """What the pointers in a file's data hold once the loader has relocated them."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from functools import cached_property
 
 from wheelcheck.cpu.isa import Isa
@@ -69,8 +69,11 @@ class Pointers:
         relro = self._relro
         if relro and 0 <= address - relro.address < relro.memory_size:
             return False
-        load = self._image.load_at(address)
-        if load and not load.flags & PF_W:
+        loads = self._image.loads
+        index = bisect_right(loads, address, key=lambda load: load.address) - 1
+        if index < 0 or not loads[index].flags & PF_W:
+            return False
+        if address - loads[index].address >= loads[index].memory_size:
             return False
         relocation = self._relocation(address)
         return not relocation or relocation.type not in (self._isa.GLOB_DAT, self._isa.JUMP_SLOT)

@@ -141,9 +141,8 @@ def _examples(
             if index is None:
                 index = next(survey.functions_with(trait))
             sites[trait] = Site(code.start(index), len(code.function(index)))
-    # An undecodable instruction is longer than the decoder takes it to be.
     found = {
-        trait: isa.first_with(code.read(address, size + 15), address, trait)
+        trait: isa.first_with(code.read(address, size), address, trait)
         for trait, (address, size) in sites.items()
     }
     owners = {address: code.index_at(address) for address, _ in found.values()}

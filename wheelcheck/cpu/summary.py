@@ -11,6 +11,7 @@ from wheelcheck.cpu.facts import (
     WheelCpu,
 )
 from wheelcheck.cpu.features import level_of, with_implied
+from wheelcheck.cpu.graphs import closure
 from wheelcheck.cpu.models import oldest_cpu
 from wheelcheck.cpu.variants import files_with_fallback, variant_files
 
@@ -112,7 +113,7 @@ def _optional_variants(files: dict[str, FileCpu], needs: Links) -> set[str]:
     variants = variant_files(files)
     return variants - {
         name
-        for name in _closure(files.keys() - variants, needs)
+        for name in closure(files.keys() - variants, needs)
         if any(use.certainty is Certainty.AT_LOAD for use in files[name].uses)
     }
 
@@ -123,18 +124,9 @@ def _linked_without_probe(files: dict[str, FileCpu], needs: Links) -> set[str]:
     for name, needed in needs.items():
         for other in needed:
             users[other].add(name)
-    probing = _closure((name for name, file in files.items() if file.dispatch.probes), users)
+    probing = closure((name for name, file in files.items() if file.dispatch.probes), users)
     entries = (
         name for name, file in files.items() if file.dispatch.module or file.dispatch.program
     )
-    loaded = _closure(entries, needs)
-    return loaded - _closure(probing, needs)
-
-
-def _closure(starts: Iterable[str], edges: Links) -> set[str]:
-    seen: set[str] = set()
-    frontier = set(starts)
-    while frontier:
-        seen |= frontier
-        frontier = {other for name in frontier for other in edges[name]} - seen
-    return seen
+    loaded = closure(entries, needs)
+    return loaded - closure(probing, needs)

@@ -39,13 +39,14 @@ def function_names(dynamic: Dynamic, starts: set[int]) -> dict[int, str]:
 
 
 def _static_name(image: ElfImage, table: Section, strings: Section, start: int) -> str | None:
-    # Searching the bytes for the address is far quicker than unpacking every symbol.
+    # Searching the bytes is far quicker than unpacking every symbol, if zeros are left out.
     end = table.offset + table.size
-    for found in image.find_all(struct.pack("<Q", start), table.offset + _VALUE_FIELD, end):
+    needle = start.to_bytes(8, "little").rstrip(b"\0") or b"\0"
+    for found in image.find_all(needle, table.offset + _VALUE_FIELD, end):
         at = found - _VALUE_FIELD
         if (at - table.offset) % _SYMBOL.size == 0 and at + _SYMBOL.size <= end:
-            name, info, *_ = _SYMBOL.unpack_from(image.data, at)
-            if info & 15 == STT_FUNC and name < strings.size:
+            name, info, _, _, value, _ = _SYMBOL.unpack_from(image.data, at)
+            if value == start and info & 15 == STT_FUNC and name < strings.size:
                 at = strings.offset + name
                 return text_of(image.data[at : at + _LONGEST_NAME].partition(b"\0")[0])
     return None

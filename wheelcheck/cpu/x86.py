@@ -5,7 +5,16 @@ from collections.abc import Iterator
 from functools import reduce
 from operator import attrgetter, or_
 
-from iced_x86 import Code, CpuidFeature, Decoder, EncodingKind, FlowControl, Instruction, OpKind
+from iced_x86 import (
+    Code,
+    CpuidFeature,
+    Decoder,
+    DecoderError,
+    EncodingKind,
+    FlowControl,
+    Instruction,
+    OpKind,
+)
 
 from wheelcheck.cpu import traits
 from wheelcheck.cpu.features import FEATURES, feature_named
@@ -28,6 +37,7 @@ _ONLY_COPIES = re.compile(r"v?(mov(?!msk)|pinsr|pextr|pxor|xorp|punpck[lh]qdq|in
 # Older CPUs run `tzcnt` as `bsf`, which compilers rely on. `fisttp` turns up in the Fortran
 # run-time libraries of wheels that never reach it.
 _HARMLESS = ("tzcnt", "fisttp")
+_LONGEST_INSTRUCTION = 15
 _ADDRESS_PREFIXES = b"\x26\x2e\x36\x3e\x64\x65\x67"
 _OPERAND_PREFIXES = b"\x66\xf0\xf2\xf3"
 _IMMEDIATE_MOVES = (Code.MOV_R32_IMM32, Code.MOV_RM64_IMM32, Code.MOV_R64_IMM64)
@@ -72,10 +82,10 @@ def traits_of(code: bytes) -> tuple[int, int]:
 
 
 def _traits_before_invalid(code: bytes) -> tuple[int, int]:
-    mask = 0
-    for instruction in Decoder(64, code):
+    mask, decoder = 0, Decoder(64, code)
+    for instruction in decoder:
         if instruction.is_invalid:
-            if kind := _unknown_kind(code, instruction.ip):
+            if kind := _unknown_kind(decoder, code, instruction.ip):
                 return mask | kind, instruction.ip
             break
         mask |= _TRAITS[instruction.code]
@@ -83,9 +93,11 @@ def _traits_before_invalid(code: bytes) -> tuple[int, int]:
     return mask & PROBE, 0
 
 
-def _unknown_kind(code: bytes, at: int) -> int:
-    """Which extension the undecodable bytes at `at` look like, if any."""
-    rest = code[at : at + 15].lstrip(_ADDRESS_PREFIXES)
+def _unknown_kind(decoder: Decoder, code: bytes, at: int) -> int:
+    """Which extension the bytes at `at`, which `decoder` has just refused, look like, if any."""
+    if decoder.last_error == DecoderError.NO_MORE_BYTES:
+        return 0
+    rest = code[at : at + _LONGEST_INSTRUCTION].lstrip(_ADDRESS_PREFIXES)
     plain = rest.lstrip(_OPERAND_PREFIXES)
     if len(plain) >= 3 and plain[0] == 0xD5:
         return traits.APX
@@ -124,7 +136,8 @@ def block_at(code: bytes, address: int, start: int) -> Block:
             after_call = following if instruction.code != Code.SYSCALL else None
             continue
         if found & _INVALID:
-            mask |= _unknown_kind(code, instruction.ip - address)
+            mask |= _unknown_kind(decoder, code, instruction.ip - address)
+            following = min(instruction.ip + _LONGEST_INSTRUCTION, address + len(code))
         return Block(mask, calls, *_ending(instruction), following - start)
     limit = address + len(code)
     if after_call == limit:
