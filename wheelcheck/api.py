@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from wheelcheck.audit import Audit, Report
-from wheelcheck.rules.case import Settings
+from wheelcheck.rules.settings import Settings
 from wheelcheck.scan.options import ScanOptions
+from wheelcheck.targets.machine import Machine
 from wheelcheck.targets.policies import Policies
 
 StrPath = str | os.PathLike[str]
@@ -35,7 +36,10 @@ def check(
 
 
 def make_settings(
-    policy: str | None = None, policy_file: StrPath | None = None, exclude: Iterable[str] = ()
+    policy: str | None = None,
+    policy_file: StrPath | None = None,
+    exclude: Iterable[str] = (),
+    machines: tuple[Machine, ...] = (),
 ) -> Settings:
     custom = None
     if policy_file is not None:
@@ -44,4 +48,19 @@ def make_settings(
         custom = read_policy_file(Path(policy_file))
     policies = Policies(custom)
     patterns = (exclude,) if isinstance(exclude, str) else tuple(exclude)
-    return Settings(policies, None if policy is None else policies.named(policy), patterns)
+    return Settings(
+        policies, None if policy is None else policies.named(policy), patterns, machines
+    )
+
+
+def named_machines(cpu: str | None, gpus: Iterable[str], driver: str | None) -> tuple[Machine, ...]:
+    from wheelcheck.cpu.models import cpu_named
+    from wheelcheck.gpu.devices import driver_named, gpu_named
+
+    machine = Machine(
+        "target",
+        cpu=cpu_named(cpu) if cpu else None,
+        gpus=tuple(map(gpu_named, gpus)) or None,
+        driver=driver_named(driver) if driver else None,
+    )
+    return (machine,) if machine != Machine("target") else ()

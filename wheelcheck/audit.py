@@ -7,13 +7,15 @@ from typing import Literal
 from wheelcheck.errors import InputError
 from wheelcheck.loader.environment import environments
 from wheelcheck.loader.links import Links
-from wheelcheck.rules.case import Settings, Subject
+from wheelcheck.rules.archive import unread_members
+from wheelcheck.rules.case import Subject
 from wheelcheck.rules.model import Finding, NotChecked, Result, Severity
-from wheelcheck.rules.registry import CHECKS
+from wheelcheck.rules.registry import CHECKS, OMISSIONS
+from wheelcheck.rules.settings import Settings
 from wheelcheck.scan.facts import Package
 from wheelcheck.scan.inputs import Inputs, Unreadable, scan_inputs
 from wheelcheck.scan.options import ScanOptions
-from wheelcheck.summary import Wheel, summarise
+from wheelcheck.summary.wheel import Wheel, summarise
 
 Verdict = Literal["pass", "warn", "fail"]
 
@@ -50,16 +52,12 @@ class Audit:
         return cls(resolve(packages, settings), tuple(unreadable))
 
     def show(self) -> Report:
-        unread = (
-            NotChecked(subject.package.name, f"`{member.name}`", member.damage or member.malformed)
-            for subject in self.subjects
-            for member in subject.package.members
-            if member.damage or member.malformed
-        )
-        return self._report(unread)
+        checks = (*OMISSIONS, unread_members)
+        return self._report(r for s in self.subjects for check in checks for r in check(s))
 
     def check(self) -> Report:
-        return self._report(r for s in self.subjects for check in CHECKS for r in check(s))
+        checks = (*OMISSIONS, *CHECKS)
+        return self._report(r for s in self.subjects for check in checks for r in check(s))
 
     def _report(self, results: Iterable[Result]) -> Report:
         distinct = list(dict.fromkeys(results))

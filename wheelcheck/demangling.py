@@ -3,19 +3,18 @@
 import re
 
 _MANGLED = re.compile(r"(?<![\w/.-])_[ZR][A-Za-z0-9_$.]{2,2000}(?![\w$.])")
-_LONGEST = 400
 
 
-def demangled(text: str) -> str:
+def demangled(text: str, longest: int = 400) -> str:
     """`text` with each mangled name in it made readable, or left as it is if that fails."""
-    return _MANGLED.sub(_demangle, text)
+    return _MANGLED.sub(lambda match: _demangle(match[0], longest), text)
 
 
-def _demangle(match: re.Match[str]) -> str:
+def _demangle(name: str, longest: int) -> str:
     import demangle
 
     try:
-        readable: str = demangle.demangle(match[0])
+        readable: str = demangle.demangle(name)
     except Exception:  # The name comes from a wheel, and the raw form is always good enough.
-        return match[0]
-    return readable if len(readable) <= _LONGEST else readable[: _LONGEST - 3] + "..."
+        return name
+    return readable if len(readable) <= longest else readable[: longest - 3] + "..."

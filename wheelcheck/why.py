@@ -1,15 +1,19 @@
-"""Who needs a symbol version, a library or a symbol?"""
+"""Who needs a symbol version, a library, a CPU feature or a symbol?"""
 
 import re
 from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+from wheelcheck.cpu.features import feature_named, with_implied
 from wheelcheck.demangling import demangled
 from wheelcheck.rules.case import Subject
+from wheelcheck.rules.cpu import describe_example
 from wheelcheck.rules.versions import bound_to
 from wheelcheck.scan.facts import Binary
 from wheelcheck.versions import FAMILIES, split_version, version_order
+
+Answer = tuple[str, list[str]]
 
 
 class Use(NamedTuple):
@@ -17,23 +21,23 @@ class Use(NamedTuple):
 
     wheel: str
     file: str
-    needs: str
+    what: str  # Continues the file's name: "needs GLIBC_2.27 from libm.so.6".
     evidence: tuple[str, ...]
 
 
 def why(subject: Subject, thing: str) -> list[Use]:
     """The uses under the first reading of `thing` that has any."""
-    readings: tuple[Callable[[Subject, Binary, str], Iterator[tuple[str, list[str]]]], ...]
-    readings = (_as_version, _as_library, _as_symbol, _as_cxx_name)
+    readings: tuple[Callable[[Subject, Binary, str], Iterator[Answer]], ...]
+    readings = (_as_version, _as_library, _as_opened_library, _as_symbol, _as_feature, _as_cxx_name)
     thing = _highest_of_family(subject, thing.strip())
     for reading in readings:
         uses = [
-            Use(subject.package.name, binary.name, needs, tuple(evidence))
+            Use(subject.package.name, binary.name, what, tuple(evidence))
             for binary in subject.package.binaries
-            for needs, evidence in reading(subject, binary, thing)
+            for what, evidence in reading(subject, binary, thing)
         ]
         if uses:
-            return uses
+            return sorted(uses, key=lambda use: use.what.startswith("contains"))
     return []
 
 
@@ -59,19 +63,18 @@ def _highest_of_family(subject: Subject, thing: str) -> str:
     return max(versions, key=version_order, default=thing)
 
 
-def _as_version(subject: Subject, binary: Binary, thing: str) -> Iterator[tuple[str, list[str]]]:
+def _as_version(subject: Subject, binary: Binary, thing: str) -> Iterator[Answer]:
     spelt = re.sub(r"[ -]", "_", thing).upper()
     for need in binary.elf.version_needs:
         # NVIDIA names a version after its library, and then the library is meant.
         if need.version.upper() == spelt and need.version != need.library:
-            yield f"{need.version} from {need.library}", bound_to(binary, [need])
+            yield f"needs {need.version} from {need.library}", bound_to(binary, [need])
 
 
-def _as_library(subject: Subject, binary: Binary, thing: str) -> Iterator[tuple[str, list[str]]]:
-    patterns = (thing, f"{thing}[.-]*", f"lib{thing}[.-]*")
+def _as_library(subject: Subject, binary: Binary, thing: str) -> Iterator[Answer]:
     seen = set()
     for load, need in subject.links.needs_of(binary):
-        if need.name not in seen and any(fnmatchcase(need.name, pattern) for pattern in patterns):
+        if need.name not in seen and _names_library(thing, need.name):
             seen.add(need.name)
             chain = " -> ".join([*(link.name for link in load.chain(binary)), need.name])
             where = f"{need.found.name} ({need.via})" if need.found else "outside the wheel"
@@ -81,20 +84,54 @@ def _as_library(subject: Subject, binary: Binary, thing: str) -> Iterator[tuple[
                 for symbol in binary.elf.imports
                 if symbol.library == need.name or (not symbol.library and symbol.name in exports)
             ]
-            yield need.name, [f"chain: {chain}", f"found: {where}", *used]
+            yield f"needs {need.name}", [f"chain: {chain}", f"found: {where}", *used]
 
 
-def _as_symbol(subject: Subject, binary: Binary, thing: str) -> Iterator[tuple[str, list[str]]]:
+def _as_opened_library(subject: Subject, binary: Binary, thing: str) -> Iterator[Answer]:
+    for use in subject.gpu.libraries:
+        if binary.name in use.files and _names_library(thing, use.soname):
+            source = [f"comes from: {use.distribution} ({use.folder})"] if use.distribution else []
+            yield f"uses {use.soname}", [f"known as: {use.how}", *source]
+
+
+def _names_library(thing: str, name: str) -> bool:
+    return any(
+        fnmatchcase(name, pattern) for pattern in (thing, f"{thing}[.-]*", f"lib{thing}[.-]*")
+    )
+
+
+def _as_feature(subject: Subject, binary: Binary, thing: str) -> Iterator[Answer]:
+    feature = feature_named(thing)
+    for file in (file for file in subject.cpu.files if feature and file.name == binary.name):
+        own = [use for use in file.uses if use.feature == feature]
+        behind = [u for u in file.uses if u.required and feature in with_implied([u.feature])]
+        for use in (own if any(use.required for use in own) else behind or own)[:1]:
+            implied = "" if use.feature == feature else f", which implies {feature}"
+            verb = "requires" if use.required else "contains"
+            variant = [
+                "variant: one of several builds; the wheel does not require it"
+            ] * file.variant
+            example = [f"example: {describe_example(use.example)}"] if use.example else []
+            yield (
+                f"{verb} {use.feature}{implied}",
+                [f"{use.certainty}: {use.reason}", *example, *variant],
+            )
+
+
+def _as_symbol(subject: Subject, binary: Binary, thing: str) -> Iterator[Answer]:
     for symbol in binary.elf.imports:
         if thing in (symbol.name, str(symbol)):
             sources = [definer.name for definer in subject.links.definers(symbol)]
             evidence = [
                 f"defined in: {source}" for source in sources or filter(None, [symbol.library])
             ]
-            yield str(symbol), evidence + ([] if symbol.required else ["optional: weak or unused"])
+            yield (
+                f"needs {symbol}",
+                evidence + ([] if symbol.required else ["optional: weak or unused"]),
+            )
 
 
-def _as_cxx_name(subject: Subject, binary: Binary, thing: str) -> Iterator[tuple[str, list[str]]]:
+def _as_cxx_name(subject: Subject, binary: Binary, thing: str) -> Iterator[Answer]:
     # Demangling is slow, and mangling keeps most identifiers as they are.
     words = re.findall(r"\w+", thing.partition("(")[0].replace("std::", "").replace("operator", ""))
     hint = "" if thing.startswith("operator") else max(words, key=len, default="")
@@ -106,4 +143,4 @@ def _as_cxx_name(subject: Subject, binary: Binary, thing: str) -> Iterator[tuple
         and re.search(rf"(?<!\w){re.escape(thing)}(?!\w)", demangled(symbol.name))
     ]
     if found and thing:
-        yield thing, found
+        yield f"needs {thing}", found

@@ -8,16 +8,16 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun if count == 1 else plural}"
 
 
-def listed(words: Iterable[str], most: int = 3) -> str:
+def listed(words: Iterable[str], most: int = 3, joint: str = "and") -> str:
     """`a`, `a and b`, or `a, b, c and 4 more`."""
     items = list(words)
     if len(items) > most + 1:
         items[most:] = [f"{len(items) - most:,} more"]
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+    return f" {joint} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
-def quoted(names: Iterable[str], most: int = 3) -> str:
-    return listed((f"`{name}`" for name in names), most)
+def quoted(names: Iterable[str], most: int = 3, joint: str = "and") -> str:
+    return listed((f"`{name}`" for name in names), most, joint)
 
 
 def printable(text: str) -> str:

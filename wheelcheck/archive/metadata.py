@@ -10,6 +10,7 @@ from email.parser import HeaderParser
 from typing import NamedTuple
 
 from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.tags import Tag
 from packaging.utils import canonicalize_name
 
@@ -33,6 +34,7 @@ class Metadata:
     project: str
     version: str
     requirements: tuple[Requirement, ...]
+    requires_python: SpecifierSet | None
     tags: frozenset[Tag]
     build: str | None
     root_is_purelib: bool
@@ -79,6 +81,7 @@ def read_metadata(archive: Archive, folders: list[str], file_name: str, limits: 
         project=core.get("Name", project).strip(),
         version=core.get("Version", version).strip(),
         requirements=tuple(requirements),
+        requires_python=_specifiers(core.get("Requires-Python")),
         tags=frozenset(
             tag for line in wheel.get_all("Tag", []) for tag in parse_tags(line.strip())
         ),
@@ -98,6 +101,13 @@ def parse_record(text: str) -> tuple[RecordRow, ...]:
         algorithm, _, digest = fields[1].partition("=")
         rows.append(RecordRow(fields[0], algorithm, digest, fields[2]))
     return tuple(rows)
+
+
+def _specifiers(text: str | None) -> SpecifierSet | None:
+    try:
+        return SpecifierSet(text) if text else None
+    except InvalidSpecifier:
+        return None  # pip ignores it too.
 
 
 def _headers(text: str | None) -> Message:

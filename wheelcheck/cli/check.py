@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from wheelcheck.api import make_settings
+from wheelcheck.api import make_settings, named_machines
 from wheelcheck.cli import options
 from wheelcheck.cli.exits import FAILED, PASSED
 from wheelcheck.cli.output import emit, new_page
@@ -17,6 +17,7 @@ from wheelcheck.report.findings import write_findings
 @click.option("--policy", metavar="NAME", help="Also hold the inputs to this policy.")
 @options.policy_file_option
 @options.exclude_option
+@options.target_options
 @click.option(
     "--fail-on",
     type=click.Choice(["error", "warning"]),
@@ -31,6 +32,9 @@ def command(
     policy: str | None,
     policy_file: str | None,
     exclude: tuple[str, ...],
+    cpu: str | None,
+    gpus: tuple[str, ...],
+    driver: str | None,
     fail_on: str,
     output_format: str,
     verbose: bool,
@@ -47,7 +51,8 @@ def command(
       wheelcheck check dist/
       wheelcheck check --policy manylinux_2_28 demo-1.0-*-linux_x86_64.whl
     """
-    audit = options.run_audit(inputs, make_settings(policy, policy_file, exclude), **scanning)
+    settings = make_settings(policy, policy_file, exclude, named_machines(cpu, gpus, driver))
+    audit = options.run_audit(inputs, settings, **scanning)
     report = audit.check()
     if output_format == "json":
         emit(to_json(report))

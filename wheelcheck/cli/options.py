@@ -11,9 +11,10 @@ from wheelcheck.archive.limits import Limits
 from wheelcheck.audit import Audit
 from wheelcheck.cli.exits import COULD_NOT, complain
 from wheelcheck.cli.output import progress_bar
+from wheelcheck.cpu.scan import Mode
 from wheelcheck.errors import UnknownNameError, WheelcheckError
 from wheelcheck.parallel import usable_cores
-from wheelcheck.rules.case import Settings
+from wheelcheck.rules.settings import Settings
 from wheelcheck.scan.options import ScanOptions
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -55,7 +56,25 @@ output_options = _all(
     ),
     click.option("-v", "--verbose", is_flag=True, help="Shorten no list in the text."),
 )
+target_options = _all(
+    click.option("--cpu", metavar="NAME", help="A CPU to run on: haswell, zen2, x86-64-v2, ..."),
+    click.option(
+        "--gpu",
+        "gpus",
+        metavar="NAME",
+        multiple=True,
+        help="A GPU to run on: sm_80, 8.0, A100, gfx942, MI300X, ... Repeatable.",
+    ),
+    click.option("--driver", metavar="VERSION", help="The NVIDIA driver there, such as 550.54."),
+)
 scan_options = _all(
+    click.option(
+        "--cpu-scan",
+        type=click.Choice(["auto", "full", "off"]),
+        default="auto",
+        show_default=True,
+        help="How much code to decode; auto samples large files.",
+    ),
     click.option(
         "-j",
         "--jobs",
@@ -74,12 +93,19 @@ scan_options = _all(
 
 
 def run_audit(
-    inputs: Sequence[str], settings: Settings, *, jobs: int | None, limits: Sequence[str]
+    inputs: Sequence[str],
+    settings: Settings,
+    *,
+    cpu_scan: Mode,
+    jobs: int | None,
+    limits: Sequence[str],
 ) -> Audit:
     """Takes the values of `scan_options` as keywords."""
     bounds = _parse_limits(limits)
     with progress_bar() as progress:
-        return Audit.of(inputs, settings, ScanOptions(bounds, jobs or usable_cores(), progress))
+        return Audit.of(
+            inputs, settings, ScanOptions(bounds, jobs or usable_cores(), cpu_scan, progress)
+        )
 
 
 def exit_status(audit: Audit, otherwise: int) -> int:

@@ -22,12 +22,13 @@ from wheelcheck.why import needed_names, why
 def command(
     inputs: tuple[str, ...], thing: str, output_format: str, verbose: bool, **scanning: Any
 ) -> int:
-    """Who needs a symbol version, a library or a symbol?
+    """Who needs a symbol version, a library, a CPU feature or a symbol?
 
     \b
     Examples:
       wheelcheck why dist/demo-1.0-*.whl GLIBC_2.27
       wheelcheck why dist/ libgomp
+      wheelcheck why dist/ avx2
       wheelcheck why dist/ std::thread
     """
     audit = options.run_audit(inputs, make_settings(), **scanning)

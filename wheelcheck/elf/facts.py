@@ -1,10 +1,11 @@
 """What there is to know about one ELF file, as plain immutable data."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import StrEnum
 
 from wheelcheck.elf.architectures import ARCHITECTURES, architecture_of
+from wheelcheck.elf.demands import Demands, read_demands
 from wheelcheck.elf.dynamic import Dynamic, Tag, VersionNeed
 from wheelcheck.elf.image import ElfImage, MalformedElf, text_of
 from wheelcheck.elf.linkage import Exports, Import, read_exports, read_imports
@@ -30,18 +31,19 @@ class Kind(StrEnum):
 class ElfFacts:
     kind: Kind
     arch: str
+    demands: Demands
     libc: str | None  # "glibc", "musl", another system's name, or None if it names none.
-    interpreter: str | None = None
-    soname: str | None = None
-    needed: tuple[str, ...] = ()
-    rpath: str | None = None
-    runpath: str | None = None
-    version_needs: tuple[VersionNeed, ...] = ()
-    versions: frozenset[str] = frozenset()
-    imports: tuple[Import, ...] = ()
-    exports: Exports = field(default_factory=dict)
-    packed_relocations: bool = False
-    compilers: tuple[str, ...] = ()
+    interpreter: str | None
+    soname: str | None
+    needed: tuple[str, ...]
+    rpath: str | None
+    runpath: str | None
+    version_needs: tuple[VersionNeed, ...]
+    versions: frozenset[str]
+    imports: tuple[Import, ...]
+    exports: Exports
+    packed_relocations: bool
+    compilers: tuple[str, ...]
 
     @property
     def is_static(self) -> bool:
@@ -69,6 +71,7 @@ def read_facts(dynamic: Dynamic) -> ElfFacts:
     return ElfFacts(
         kind=kind,
         arch=arch,
+        demands=read_demands(dynamic, ARCHITECTURES.get(arch)),
         libc=_libc(dynamic, interpreter),
         interpreter=interpreter,
         soname=dynamic.text(Tag.SONAME),

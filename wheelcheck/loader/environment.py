@@ -48,7 +48,7 @@ def environments(packages: Sequence[Package]) -> Iterator[tuple[Environment, lis
         if first in judged:
             continue
         group = [first]
-        for other in sorted(packages, key=lambda p: (not _pinned(p, first), p in judged)):
+        for other in sorted(packages, key=lambda p: (not pins(first, p), p in judged)):
             if all(_go_together(other, member) for member in group):
                 group.append(other)
         yield Environment(group), [package for package in group if package not in judged]
@@ -59,7 +59,8 @@ def project_of(package: Package) -> str | None:
     return canonicalize_name(package.metadata.project) if package.metadata else None
 
 
-def _pinned(package: Package, by: Package) -> bool:
+def pins(by: Package, package: Package) -> bool:
+    """Whether one package requires exactly the version of the other."""
     return package.metadata is not None and any(
         canonicalize_name(requirement.name) == project_of(package)
         and str(requirement.specifier) == f"=={package.metadata.version}"

@@ -1,8 +1,9 @@
 """The text of `show`."""
 
 from wheelcheck.audit import Report
+from wheelcheck.report.hardware import write_cpu, write_gpu
 from wheelcheck.report.page import Page
-from wheelcheck.summary import Wheel
+from wheelcheck.summary.wheel import Wheel
 from wheelcheck.wording import counted
 
 _SOURCES = {"system": "system", "wheel": "given", "unknown": "outside"}
@@ -16,6 +17,8 @@ def write_facts(page: Page, report: Report, wheel: Wheel) -> None:
         page.field("code", f"{counted(len(wheel.elf_files), 'ELF file')} for {system}")
     _write_versions(page, wheel)
     _write_libraries(page, wheel)
+    write_cpu(page, wheel.cpu)
+    write_gpu(page, wheel.gpu)
     _write_compilers(page, wheel)
     write_not_checked(page, report, wheel)
 

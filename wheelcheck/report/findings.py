@@ -42,6 +42,8 @@ def _write_alike(page: Page, findings: list[Finding]) -> None:
         page.gap()
         lead = f"{finding.severity}[{finding.rule}]: "
         page.line(finding.message, lead, hang=4, colour=_COLOURS[finding.severity])
+        if finding.severity is Severity.NOTE and not page.verbose:
+            continue
         if finding.evidence != (finding.file,):
             page.evidence(finding.evidence)
         if following is None or following.hint != finding.hint:

@@ -1,5 +1,6 @@
 """Lines of text for a terminal: wrapped, indented, and free of control characters."""
 
+import re
 import textwrap
 from collections.abc import Sequence
 
@@ -8,6 +9,7 @@ import click
 from wheelcheck.demangling import demangled
 from wheelcheck.wording import printable
 
+_LABEL = re.compile(r"[\w ]+")
 _MOST_EVIDENCE = 8
 _MOST_OF_ONE_LABEL = 3
 
@@ -56,7 +58,7 @@ class Page:
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
         for *first, last in cells:
             lead = "".join(
-                cell.ljust(width + 1) for cell, width in zip(first, widths, strict=False)
+                cell.ljust(width + 2) for cell, width in zip(first, widths, strict=False)
             )
             self.line(last, " " * indent + lead)
 
@@ -71,8 +73,9 @@ class Page:
         groups: dict[str, list[str]] = {}
         for item in items:
             label, colon, _ = item.partition(": ")
-            labelled = colon and label.replace(" ", "").isalpha()
+            labelled = colon and _LABEL.fullmatch(label)
             groups.setdefault(label if labelled else "", []).append(item)
+        longest = 2000 if self.verbose else 120
         for label, group in groups.items():
             if not label and not any(" " in demangled(item) for item in group[:_MOST_EVIDENCE]):
                 self.line(self.few(group, _MOST_EVIDENCE), " " * indent)
@@ -80,6 +83,6 @@ class Page:
             most = _MOST_OF_ONE_LABEL if label else _MOST_EVIDENCE // 2
             shown = group if self.verbose or len(group) <= most + 1 else group[:most]
             for item in shown:
-                self.line(demangled(item), " " * indent, hang=indent + 4)
+                self.line(demangled(item, longest), " " * indent, hang=indent + 4)
             if rest := len(group) - len(shown):
                 self.line(f"{label}{': ' if label else '... '}{rest:,} more", " " * indent)

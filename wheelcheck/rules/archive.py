@@ -9,7 +9,7 @@ from packaging.utils import canonicalize_name, canonicalize_version
 from wheelcheck.archive.metadata import RecordRow
 from wheelcheck.archive.wheel_name import parse_wheel_name
 from wheelcheck.rules.case import Subject
-from wheelcheck.rules.model import Finding, Rule, Severity
+from wheelcheck.rules.model import Finding, NotChecked, Rule, Severity
 from wheelcheck.scan.facts import Form, Member, Package
 from wheelcheck.scan.members import HASHES
 from wheelcheck.targets.tags import parse_linux_tag
@@ -124,6 +124,13 @@ def check_contents(subject: Subject) -> Iterator[Finding]:
             yield MALFORMED_ELF.finding(package, member.name, message)
 
 
+def unread_members(subject: Subject) -> Iterator[NotChecked]:
+    """What `check_contents` finds, for a report that has no findings."""
+    for member in subject.package.members:
+        if reason := member.damage or member.malformed:
+            yield NotChecked(subject.package.name, f"`{member.name}`", reason)
+
+
 def check_names(subject: Subject) -> Iterator[Finding]:
     package = subject.package
     if package.form is not Form.WHEEL:
@@ -154,7 +161,7 @@ def check_metadata(subject: Subject) -> Iterator[Finding]:
         return
     for member, problem in metadata.problems:
         yield INVALID_METADATA.finding(package, member, f"`{member}` {problem}")
-    name = parse_wheel_name(package.name)
+    name = parse_wheel_name(package.path.name)
     if package.misnamed or name is None:
         message = f"pip will refuse the file name; this is {metadata.project} {metadata.version}"
         yield INVALID_FILE_NAME.finding(package, None, message, sorted(map(str, package.tags)))

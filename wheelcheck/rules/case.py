@@ -1,30 +1,22 @@
 """What a rule is asked to judge."""
 
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from functools import cached_property
 
+from packaging.requirements import Requirement
+
+from wheelcheck.cpu.facts import WheelCpu
+from wheelcheck.cpu.summary import summarise_cpu
+from wheelcheck.gpu.summary import WheelGpu, summarise_gpu
+from wheelcheck.loader.environment import pins
 from wheelcheck.loader.libraries import Load
 from wheelcheck.loader.links import Links
+from wheelcheck.rules.settings import Settings
 from wheelcheck.scan.facts import Binary, Package
 from wheelcheck.targets.platform import Platform
-from wheelcheck.targets.policies import Policies
-from wheelcheck.targets.tags import LinuxTag
 
 
-@dataclass(frozen=True)
-class Settings:
-    """What the user asks for, beyond true tags."""
-
-    policies: Policies
-    policy: LinuxTag | None = None
-    exclude: tuple[str, ...] = ()
-
-    def excludes(self, library: str) -> bool:
-        return any(fnmatchcase(library, pattern) for pattern in self.exclude)
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Subject:
     """A package, installed among the others that were given with it."""
 
@@ -38,18 +30,38 @@ class Subject:
         native = set(self.package.native_binaries)
         return [load for load in self.links.loads if load.root in native]
 
-
-@dataclass(frozen=True)
-class Case(Subject):
-    """A package on one platform."""
-
-    platform: Platform
-
-    @classmethod
-    def of(cls, subject: Subject, platform: Platform) -> "Case":
-        return cls(subject.package, subject.links, subject.settings, platform)
+    @cached_property
+    def requirements(self) -> list[Requirement]:
+        """Its own, and those of a wheel that pins it, as JAX's plugins pin their pjrt wheel."""
+        package = self.package
+        pinning = [other for other in self.links.environment.packages if pins(other, package)]
+        return [requirement for p in (package, *pinning) for requirement in p.requirements]
 
     @cached_property
-    def binaries(self) -> list[Binary]:
-        """The files that are built for this platform."""
-        return self.package.binaries_for(self.platform.arch, self.platform.libc)
+    def cpu(self) -> WheelCpu:
+        files = {binary.name: binary.cpu for binary in self.package.native_binaries}
+        return summarise_cpu(files, self.package.arch or "")
+
+    @cached_property
+    def gpu(self) -> WheelGpu:
+        files = {binary.name: binary.gpu for binary in self.package.native_binaries}
+        metadata = self.package.metadata
+        return summarise_gpu(files, metadata.project if metadata else "", self.requirements)
+
+
+class Case:
+    """A package on one platform."""
+
+    def __init__(self, subject: Subject, platform: Platform) -> None:
+        self.subject = subject
+        self.package = subject.package
+        self.links = subject.links
+        self.platform = platform
+        self.binaries: list[Binary] = self.package.binaries_for(platform.arch, platform.libc)
+
+    @property
+    def title(self) -> str:
+        """The platform's name, spelt as the package's own tag spells it."""
+        platform, claimed = self.platform, self.package.platform_tags
+        spellings = (name for name in platform.aliases if f"{name}_{platform.arch}" in claimed)
+        return platform.name if platform.tag in claimed else next(spellings, platform.name)

@@ -1,10 +1,11 @@
 """Why a symbol that nothing defines was probably left undefined."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from wheelcheck.elf.linkage import Import
-from wheelcheck.loader.libraries import Load
+from wheelcheck.scan.facts import Binary
 
 
 class Cause(NamedTuple):
@@ -45,10 +46,10 @@ _PART_LENGTH = re.compile(r"[1-9][0-9]{0,3}")
 
 
 class Causes:
-    """The likely causes within one load."""
+    """The likely causes among some files, linked or not: a mismatch makes a linker drop one."""
 
-    def __init__(self, load: Load) -> None:
-        self._load = load
+    def __init__(self, binaries: Iterable[Binary]) -> None:
+        self._binaries = binaries
         self._exported: dict[tuple[str, ...], set[bool]] | None = None
 
     def of(self, symbol: Import, system_library: str) -> Cause:
@@ -66,7 +67,7 @@ class Causes:
             return False
         if self._exported is None:
             self._exported = {}
-            for binary in self._load.needs:
+            for binary in self._binaries:
                 for other in binary.elf.exports:
                     self._exported.setdefault(_qualified_name(other), set()).add("cxx11" in other)
         return ("cxx11" not in name) in self._exported.get(qualified, ())

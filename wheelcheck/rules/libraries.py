@@ -7,6 +7,7 @@ from wheelcheck.data import read_toml
 from wheelcheck.loader.libraries import Load, Need, Via
 from wheelcheck.loader.system import LIBPYTHON
 from wheelcheck.rules.case import Case, Subject
+from wheelcheck.rules.gpu_libraries import GpuSupply, Source, gpu_supply
 from wheelcheck.rules.model import Finding, Rule, Severity
 from wheelcheck.rules.suppliers import possible_suppliers
 from wheelcheck.scan.facts import Binary, Form, Member
@@ -66,6 +67,23 @@ LIBRARY_SELDOM_INSTALLED = Rule(
     "Red Hat systems lack it, so the import fails there.",
     "drop it from the link line, or link with `-Wl,--as-needed`",
 )
+GPU_LIBRARY_MISSING = Rule(
+    "gpu-library-missing",
+    Severity.ERROR,
+    "A file links to a CUDA or ROCm library that nothing supplies.",
+    "It is fine if a requirement, under any extra, installs the library and the search path "
+    "reaches that folder, or if a dependency such as torch loads it first. The requirements of a "
+    "wheel that pins this one count. Links to the driver's libraries are always fine.",
+    "require the distribution that ships it, and add its folder to the search path",
+)
+GPU_LIBRARY_OPTIONAL = Rule(
+    "gpu-library-optional",
+    Severity.WARNING,
+    "A CUDA or ROCm library is left to the machine, apparently on purpose.",
+    "The file is one of several builds for different toolkit versions, or its search path names "
+    "a ROCm installation. It loads only where that toolkit is installed.",
+    "tell users which toolkit to install, and pass `--exclude` for its libraries",
+)
 RULES = (
     LIBRARY_NOT_ALLOWED,
     LIBRARY_UNREACHABLE,
@@ -73,6 +91,8 @@ RULES = (
     LIBRARY_FROM_DEPENDENCY,
     LIBPYTHON_LINKED,
     LIBRARY_SELDOM_INSTALLED,
+    GPU_LIBRARY_MISSING,
+    GPU_LIBRARY_OPTIONAL,
 )
 
 
@@ -97,11 +117,24 @@ def absences(subject: Subject, binaries: list[Binary]) -> dict[str, list[Absence
 
 
 def check_libraries(case: Case) -> Iterator[Finding]:
-    for name, group in absences(case, case.binaries).items():
-        if not case.platform.supplies(name) or any(a.need.obstacle for a in group):
-            yield _gravest(case, group)
-        elif reason := read_toml("libraries.toml")["seldom-installed"].get(name):
-            yield _finding(case, LIBRARY_SELDOM_INSTALLED, group, f", but {reason}")
+    supplied: dict[_Verdict, list[list[Absence]]] = {}
+    for name, group in absences(case.subject, case.binaries).items():
+        if case.platform.supplies(name) and not any(a.need.obstacle for a in group):
+            if reason := read_toml("libraries.toml")["seldom-installed"].get(name):
+                yield _finding(case, _Verdict(LIBRARY_SELDOM_INSTALLED, f", but {reason}"), [group])
+            continue
+        judged = [(verdict, a) for a in group if (verdict := _judge(case, a))]
+        if not judged:
+            continue
+        # One finding for a library, on the ways of loading it that fare worst.
+        worst = min((verdict for verdict, _ in judged), key=_gravity)
+        alike = [absence for verdict, absence in judged if verdict.rule is worst.rule]
+        if worst.rule in (LIBRARY_FROM_DEPENDENCY, GPU_LIBRARY_OPTIONAL):
+            supplied.setdefault(worst, []).append(alike)
+        else:
+            yield _finding(case, worst, [alike])
+    for verdict, groups in supplied.items():
+        yield _finding(case, verdict, groups)
 
 
 class _Verdict(NamedTuple):
@@ -110,15 +143,11 @@ class _Verdict(NamedTuple):
     hint: str | None = None
 
 
-def _gravest(case: Case, group: list[Absence]) -> Finding:
-    """One finding for a library, on the ways of loading it that fare worst."""
-    verdicts = [_judge(case, absence) for absence in group]
-    worst = min(verdicts, key=lambda verdict: verdict.rule.severity is not Severity.ERROR)
-    alike = [a for a, verdict in zip(group, verdicts, strict=True) if verdict.rule is worst.rule]
-    return _finding(case, worst.rule, alike, worst.why, worst.hint)
+def _gravity(verdict: _Verdict) -> int:
+    return list(Severity).index(verdict.rule.severity)
 
 
-def _judge(case: Case, absence: Absence) -> _Verdict:
+def _judge(case: Case, absence: Absence) -> _Verdict | None:
     load, need = absence
     if need.obstacle:
         why = f", but `{need.obstacle.name}` {_describe_obstacle(case, need.obstacle)}"
@@ -126,18 +155,43 @@ def _judge(case: Case, absence: Absence) -> _Verdict:
     if "/" in need.name and not need.name.startswith("$"):
         hint = "give the library a soname (`-Wl,-soname`) and link again"
         return _Verdict(LIBRARY_NOT_ALLOWED, " by a path that exists only where it was built", hint)
-    arch = need.needer.elf.arch
-    if library := next(
-        (b for b in case.links.libraries_named(need.name) if b.elf.arch == arch), None
-    ):
-        return _judge_unreachable(case, absence, library)
+    supply = gpu_supply(case.subject, load, need)
+    if supply and supply.source in (Source.DRIVER, Source.REQUIREMENT):
+        return None
+    for library in case.links.libraries_named(need.name):
+        if library.elf.arch == need.needer.elf.arch:
+            return _judge_unreachable(case, absence, library)
     if LIBPYTHON.fullmatch(need.name):
         return _Verdict(LIBPYTHON_LINKED, ", which many Python builds do not have")
-    if suppliers := possible_suppliers(case, load, need):
-        why = f", which is not in the wheel; the dependency {quoted(suppliers)} may supply it"
+    if supply and (supply.distribution or supply.source is not Source.NOTHING):
+        return _judge_gpu_library(case, need, supply)
+    if suppliers := possible_suppliers(case.subject, load, need):
+        why = f", which the dependency {quoted(suppliers, joint='or')} may supply"
         return _Verdict(LIBRARY_FROM_DEPENDENCY, why)
-    why = f", which is not in the wheel and which {case.platform.name} does not promise"
+    why = f", which is not in the wheel and which {case.title} does not promise"
     return _Verdict(LIBRARY_NOT_ALLOWED, why)
+
+
+def _judge_gpu_library(case: Case, need: Need, supply: GpuSupply) -> _Verdict:
+    if supply.source is Source.ALTERNATIVE:
+        return _Verdict(
+            GPU_LIBRARY_OPTIONAL, ", in builds that are chosen only where that is found"
+        )
+    if supply.source is Source.SYSTEM_ROCM:
+        return _Verdict(
+            GPU_LIBRARY_OPTIONAL, ", and takes ROCm from an installation on the machine"
+        )
+    path = relative_to_origin(f"{supply.folder}/{need.name}", need.needer.member.installed)
+    reach = f"add `{path}` to the search path of `{need.needer.base_name}`"
+    if supply.source is Source.NOTHING:
+        why = f", which no requirement installs; it comes with `{supply.distribution}`"
+        return _Verdict(GPU_LIBRARY_MISSING, why, f"require `{supply.distribution}`, and {reach}")
+    why = f", but no search path leads to where `{supply.distribution}` installs it"
+    if case.package.opens(need.name):
+        return _Verdict(
+            LIBRARY_LOAD_ORDER, f"{why}; it is found only if Python opens it first", reach
+        )
+    return _Verdict(LIBRARY_UNREACHABLE, why, reach)
 
 
 def _judge_unreachable(case: Case, absence: Absence, library: Binary) -> _Verdict:
@@ -165,11 +219,11 @@ def _loaded_beforehand(case: Case, load: Load, library: Binary) -> str | None:
         return None  # Only a soname lets a loaded library answer to a name.
     for other in case.links.loads_of(library):
         root = other.root
-        opened = any(package.opens(root.base_name) for package in case.links.environment.packages)
-        if other.in_interpreter and opened:
-            return f"Python code opens `{root.base_name}` first"
-        if other.in_interpreter and root.is_extension:
+        if root.is_extension:
             return f"`{root.name}` is imported first"
+        packages = case.links.environment.packages
+        if other.in_interpreter and any(package.opens(root.base_name) for package in packages):
+            return f"Python code opens `{root.base_name}` first"
     return None
 
 
@@ -181,12 +235,13 @@ def _describe_obstacle(case: Case, obstacle: Member) -> str:
     return "is not a library that can be loaded"
 
 
-def _finding(
-    case: Case, rule: Rule, group: list[Absence], why: str, hint: str | None = None
-) -> Finding:
-    need = group[0].need
-    message = f"`{need.needer.name}` needs `{need.name}`{why}"
-    return rule.finding(case.package, need.needer.name, message, trace(case, group), hint=hint)
+def _finding(case: Case, verdict: _Verdict, groups: list[list[Absence]]) -> Finding:
+    """`groups` has one entry for each library."""
+    needer, names = groups[0][0].need.needer.name, [group[0].need.name for group in groups]
+    alone = all(group[0].need.needer.name == needer for group in groups)
+    message = f"{f'`{needer}`' if alone else 'the wheel'} needs {quoted(names, 2)}{verdict.why}"
+    evidence = dict.fromkeys(line for group in groups for line in trace(case.subject, group))
+    return verdict.rule.finding(case.package, needer, message, evidence, hint=verdict.hint)
 
 
 def folders_tried(subject: Subject, load: Load, need: Need) -> list[str]:

@@ -16,6 +16,8 @@ from wheelcheck.rules.case import Subject
 from wheelcheck.scan.layout import PREFIX, SITE_PACKAGES
 
 _NATIVE_WORDS = {"runtime", "rt", "lib", "libs", "native"}
+# Left by a build tool or a repair, and no distribution's own.
+_BUILD_FOLDER = re.compile(r"_solib|build|[^/]*\.libs|.*\.\.|.*runfiles|lib/.")
 _EMPTY_WORDS = {"python", "lib", "libs", "cpu", "gpu"}
 
 
@@ -23,7 +25,10 @@ def possible_suppliers(subject: Subject, load: Load, need: Need) -> list[str]:
     """The dependencies, under any extra, that the strongest sign points at."""
     package, environment = subject.package, subject.links.environment
     declared = sorted({canonicalize_name(requirement.name) for requirement in package.requirements})
-    absent = [name for name in declared if not environment.package_named(name)]
+    plain = read_toml("libraries.toml")["supply-nothing"]
+    absent = [
+        name for name in declared if name not in plain and not environment.package_named(name)
+    ]
     library = need.name.rpartition("/")[2]
     stem = re.sub(r"^lib|(-[0-9a-f]{8})?\..*", "", library)
     beyond = _folders_beyond(subject, load, need)
@@ -33,7 +38,7 @@ def possible_suppliers(subject: Subject, load: Load, need: Need) -> list[str]:
         lambda name: _words(name) & _words(stem),
         lambda name: _NATIVE_WORDS & set(name.split("-")) and _is_kin(name, project_of(package)),
         lambda name: package.opened_names & {f"lib{stem}"},
-        lambda name: "lib" in beyond,
+        lambda name: any(_may_be_anothers(subject, folder) for folder in beyond),
     )
     return next(filter(None, ([name for name in absent if sign(name)] for sign in signs)), [])
 
@@ -42,7 +47,7 @@ def _is_known_to_supply(distribution: str, library: str) -> bool:
     return any(
         fnmatchcase(library, pattern)
         for name, patterns in read_toml("libraries.toml")["supplied-by"].items()
-        if distribution == name or distribution.startswith(f"{name}-")
+        if fnmatchcase(distribution, name)
         for pattern in patterns
     )
 
@@ -56,6 +61,11 @@ def _folders_beyond(subject: Subject, load: Load, need: Need) -> list[str]:
         for folder in folders
         if folder.startswith(PREFIX) and (folder not in known or folder == f"{PREFIX}/lib")
     ]
+
+
+def _may_be_anothers(subject: Subject, folder: str) -> bool:
+    top = f"{SITE_PACKAGES}/{folder.partition('/')[0]}"
+    return top not in subject.links.environment.folders and not _BUILD_FOLDER.match(folder)
 
 
 def _is_kin(name: str, project: str | None) -> bool:

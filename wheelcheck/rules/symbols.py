@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from wheelcheck.elf.linkage import Import
-from wheelcheck.loader.libraries import Load
 from wheelcheck.loader.system import Binding, Outcome, system_scope
 from wheelcheck.rules.case import Case
 from wheelcheck.rules.causes import Causes, left_off
@@ -91,18 +90,18 @@ class _Fault(NamedTuple):
 
 def check_symbols(case: Case) -> Iterator[Result]:
     unchecked: dict[str, set[str]] = {}
-    causes: dict[Load, Causes] = {}
+    causes = Causes(case.links.environment.owners)
     for binary in case.binaries:
         faults: dict[_Fault, set[str]] = {}
         too_new: dict[str, dict[str, str]] = {}
-        for symbol, (load, binding) in _unbound(case, binary).items():
+        for symbol, binding in _unbound(case, binary).items():
             if binding.outcome is Outcome.NOT_CHECKED:
                 unchecked.setdefault(binding.detail, set()).add(str(symbol))
             elif binding.outcome is Outcome.TOO_NEW:
                 family = split_version(binding.detail)[0]
                 too_new.setdefault(family, {})[str(symbol)] = binding.detail
             else:
-                fault = _fault(case, symbol, binding, causes.setdefault(load, Causes(load)))
+                fault = _fault(case, symbol, binding, causes)
                 faults.setdefault(fault, set()).add(str(symbol))
         for (rule, why, hint), names in faults.items():
             message = f"`{binary.name}` needs {counted(len(names), 'symbol')} {why}"
@@ -111,22 +110,22 @@ def check_symbols(case: Case) -> Iterator[Result]:
             message = (
                 f"`{binary.name}` needs {counted(len(since), 'symbol')} from as late as "
                 f"{max(since.values(), key=version_order)} without saying so, "
-                f"but {case.platform.name} allows {case.platform.limit(family)}"
+                f"but {case.title} allows {case.platform.limit(family)}"
             )
             evidence = [f"{name} (since {version})" for name, version in sorted(since.items())]
             yield SYMBOL_TOO_NEW.finding(case.package, binary.name, message, evidence)
     if unchecked:
         names = set().union(*unchecked.values())
         sources = sorted({source for detail in unchecked for source in detail.split(", ")})
-        reason = f"there is no symbol table for {listed(sources)}"
+        reason = f"the symbols of {listed(sources)} are not known"
         yield NotChecked(
             case.package.name, counted(len(names), "symbol"), reason, tuple(sorted(names))
         )
 
 
-def _unbound(case: Case, binary: Binary) -> dict[Import, tuple[Load, Binding]]:
+def _unbound(case: Case, binary: Binary) -> dict[Import, Binding]:
     """Each symbol that some way of loading the file is not sure to bind, at its worst."""
-    unbound: dict[Import, tuple[Load, Binding]] = {}
+    unbound: dict[Import, Binding] = {}
     for load in case.links.loads_of(binary):
         scope = system_scope(load, case.platform)
         for symbol in case.links.leftovers(binary, load):
@@ -138,9 +137,9 @@ def _unbound(case: Case, binary: Binary) -> dict[Import, tuple[Load, Binding]]:
                 continue  # The missing library is the fault.
             else:
                 binding = scope.bind(symbol)
-            known = symbol in unbound and unbound[symbol][1].outcome is not Outcome.NOT_CHECKED
+            known = symbol in unbound and unbound[symbol].outcome is not Outcome.NOT_CHECKED
             if binding.outcome is not Outcome.BOUND and not known:
-                unbound[symbol] = load, binding
+                unbound[symbol] = binding
     return unbound
 
 
@@ -150,10 +149,10 @@ def _fault(case: Case, symbol: Import, binding: Binding, causes: Causes) -> _Fau
         why = f"that older glibc finds only if the interpreter loaded `{detail}` first"
         return _Fault(SYMBOL_LOAD_ORDER, why, left_off(detail).hint if not symbol.version else None)
     if outcome is Outcome.DROPPED:
-        why = f"that glibc {detail} no longer binds, though {case.platform.name} includes it"
+        why = f"that glibc {detail} no longer binds, though {case.title} includes it"
         return _Fault(SYMBOL_NOT_EVERYWHERE, why)
     if outcome is Outcome.UNLINKED:
-        why = f"that the oldest {case.platform.name} systems keep in `{detail}`"
+        why = f"that the oldest {case.title} systems keep in `{detail}`"
         return _Fault(SYMBOL_NOT_EVERYWHERE, why, left_off(detail).hint)
     definers = [b for b in case.links.definers(symbol) if b.elf.arch == case.platform.arch]
     if definers:
@@ -180,7 +179,7 @@ def check_forbidden_symbols(case: Case) -> Iterator[Result]:
             if used:
                 message = (
                     f"`{binary.name}` needs {counted(len(used), 'symbol')} that not every "
-                    f"{case.platform.name} system has in `{library}`"
+                    f"{case.title} system has in `{library}`"
                 )
                 yield FORBIDDEN_SYMBOL.finding(case.package, binary.name, message, sorted(used))
 

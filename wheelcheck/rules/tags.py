@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from wheelcheck.elf.architectures import ARCHITECTURES
-from wheelcheck.rules import libraries, symbols, versions
+from wheelcheck.rules import libraries, loading, symbols, versions
 from wheelcheck.rules.case import Case, Subject
 from wheelcheck.rules.foreign import check_foreign_files
 from wheelcheck.rules.model import Finding, NotChecked, Result, Rule, Severity
@@ -39,9 +39,14 @@ PLATFORM_CHECKS: tuple[Callable[[Case], Iterator[Result]], ...] = (
     symbols.check_python_build_symbols,
     versions.check_bundled_versions,
     symbols.check_symbols,
+    loading.check_loading,
 )
 # Bundling, or dropping a link, cures these without a rebuild.
-_CURABLE = {libraries.LIBRARY_NOT_ALLOWED.id, libraries.LIBPYTHON_LINKED.id}
+_CURABLE = {
+    libraries.LIBRARY_NOT_ALLOWED.id,
+    libraries.LIBPYTHON_LINKED.id,
+    libraries.GPU_LIBRARY_MISSING.id,
+}
 # These break a tag's promise. A wheel that promises nothing is not at fault for them.
 _BROKEN_PROMISES = _CURABLE | {
     rule.id
@@ -58,7 +63,7 @@ _SPOIL_THE_TAG = _BROKEN_PROMISES | {libraries.LIBRARY_UNREACHABLE.id}
 
 
 def judge(subject: Subject, platform: Platform) -> Iterator[Result]:
-    case = Case.of(subject, platform)
+    case = Case(subject, platform)
     for check in PLATFORM_CHECKS:
         yield from check(case)
 
@@ -141,8 +146,8 @@ def _without_repeats(subject: Subject, promised: list[Platform]) -> Iterator[Res
             kind = (
                 (result.rule, result.severity, result.file) if isinstance(result, Finding) else ()
             )
-            keys = {(*kind, item) for item in result.evidence}
-            if not keys or not keys <= seen:
+            keys = {(*kind, item) for item in result.evidence or [""]}
+            if not keys <= seen:
                 new += keys
                 yield result
         seen.update(new)

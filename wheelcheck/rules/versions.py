@@ -114,11 +114,11 @@ def _unmet_versions(
     wanted = listed([*numbered[-1:], *(version for version in versions if version not in numbered)])
     message = f"`{binary.name}` needs {wanted}, "
     if support is Support.UNSURE:
-        message += f"and no listed policy tells whether every {platform.name} system has it"
+        message += f"and no listed policy tells whether every {case.title} system has it"
     elif numbered:
-        message += f"but {platform.name} allows {platform.limit(family)}"
+        message += f"but {case.title} allows {platform.limit(family)}"
     else:
-        message += f"which {platform.name} does not allow"
+        message += f"which {case.title} does not allow"
     severity = Severity.WARNING if support is Support.UNSURE else None
     hint = PACKED_RELOCATIONS.remedy if versions == [_RELR_MARKER] else None
     return SYMBOL_TOO_NEW.finding(
@@ -171,7 +171,7 @@ def check_packed_relocations(case: Case) -> Iterator[Finding]:
         if needs and "libc.so.6" in binary.elf.needed:
             message += "so it crashes before glibc 2.36 and is refused from then on"
         elif platform.libc_version < (2, 36):
-            message += f"so it crashes before glibc 2.36, which {platform.name} includes"
+            message += f"so it crashes before glibc 2.36, which {case.title} includes"
         else:
             continue
         yield PACKED_RELOCATIONS.finding(case.package, binary.name, message, ["DT_RELR"])

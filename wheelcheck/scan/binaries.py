@@ -2,9 +2,11 @@
 
 import mmap
 
+from wheelcheck.cpu.scan import scan_cpu
 from wheelcheck.elf.dynamic import Dynamic
 from wheelcheck.elf.facts import is_loadable, read_facts
 from wheelcheck.elf.image import ElfImage, MalformedElf, TableTooLarge
+from wheelcheck.gpu.scan import scan_gpu
 from wheelcheck.scan.facts import Binary, Member
 from wheelcheck.scan.options import ScanOptions
 
@@ -17,7 +19,9 @@ def scan_elf(member: Member, data: bytes | mmap.mmap, options: ScanOptions) -> S
         if not is_loadable(image):
             return member, None
         dynamic = Dynamic(image)
-        return member, Binary(member, read_facts(dynamic))
+        elf, gpu = read_facts(dynamic), scan_gpu(dynamic, member.name)
+        cpu = scan_cpu(dynamic, member.name, options.cpu_scan, options.jobs)
+        return member, Binary(member, elf, cpu, gpu)
     except MalformedElf as error:
         return member._replace(malformed=str(error)), None
     except TableTooLarge as error:

@@ -14,7 +14,9 @@ from packaging.requirements import Requirement
 from packaging.tags import Tag
 
 from wheelcheck.archive.metadata import Metadata
+from wheelcheck.cpu.facts import FileCpu
 from wheelcheck.elf.facts import ElfFacts, Kind
+from wheelcheck.gpu.facts import FileGpu
 from wheelcheck.targets.tags import LinuxTag, parse_linux_tag
 
 _MODULE_SUFFIX = re.compile(r"\.(cpython-[^.]+|abi3t?(-[^.]+)?|pypy[^.]+|graalpy[^.]+)\.so")
@@ -48,6 +50,8 @@ class Binary:
 
     member: Member
     elf: ElfFacts
+    cpu: FileCpu
+    gpu: FileGpu
 
     @property
     def name(self) -> str:

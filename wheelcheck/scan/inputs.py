@@ -2,7 +2,9 @@
 
 import glob
 import os
+from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,7 +35,14 @@ def scan_inputs(inputs: Inputs, options: ScanOptions) -> tuple[list[Package], li
             packages += scan_file(path, options)
         except InputError as error:
             unreadable.append(Unreadable(str(path), str(error)))
-    return packages, unreadable
+    # Findings name their input, so two inputs must not share a name.
+    names = Counter(package.name for package in packages)
+    return [
+        replace(package, name=str(package.path.parent / package.name))
+        if names[package.name] > 1
+        else package
+        for package in packages
+    ], unreadable
 
 
 def find_files(inputs: Inputs) -> tuple[list[Path], list[Unreadable]]:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from wheelcheck.archive.limits import Limits
+from wheelcheck.cpu.scan import Mode
 from wheelcheck.parallel import usable_cores
 
 Progress = Callable[[str, int, int], None]  # (input's name, bytes done, bytes in all)
@@ -13,4 +14,5 @@ Progress = Callable[[str, int, int], None]  # (input's name, bytes done, bytes i
 class ScanOptions:
     limits: Limits = field(default_factory=Limits)
     jobs: int = field(default_factory=usable_cores)
+    cpu_scan: Mode = "auto"
     progress: Progress | None = None

@@ -1,4 +1,4 @@
-"""What a package needs, gathered over its files."""
+"""The facts about one input."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,6 +7,8 @@ from wheelcheck.rules.case import Subject
 from wheelcheck.rules.tags import best_tag, candidates
 from wheelcheck.rules.versions import system_needs
 from wheelcheck.scan.facts import Binary
+from wheelcheck.summary.cpu import Cpu, cpu_facts
+from wheelcheck.summary.gpu import Gpu, gpu_facts
 from wheelcheck.versions import FAMILIES, Number, dotted, split_version
 
 
@@ -31,8 +33,6 @@ class OutsideLibrary:
 
 @dataclass(frozen=True)
 class Wheel:
-    """The facts about one input."""
-
     name: str
     claimed_tags: tuple[str, ...]
     best_tag: str | None
@@ -42,6 +42,8 @@ class Wheel:
     versions: Mapping[str, HighestVersion]
     libraries: tuple[OutsideLibrary, ...]
     compilers: Mapping[str, tuple[str, ...]]  # The files that each compiler had a part in.
+    cpu: Cpu
+    gpu: Gpu
 
 
 def summarise(subject: Subject) -> Wheel:
@@ -60,6 +62,8 @@ def summarise(subject: Subject) -> Wheel:
         versions=_highest_versions(subject),
         libraries=_outside_libraries(subject),
         compilers={name: tuple(files) for name, files in sorted(compilers.items())},
+        cpu=cpu_facts(subject.cpu),
+        gpu=gpu_facts(subject.gpu),
     )
 
 

@@ -1,0 +1,1 @@
+"""What a package needs, gathered over its files: the facts of a report."""

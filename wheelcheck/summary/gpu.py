@@ -1,0 +1,85 @@
+"""The GPU part of a wheel's facts."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from wheelcheck.gpu.summary import WheelGpu
+
+if TYPE_CHECKING:
+    from wheelcheck.gpu.coverage import Coverage
+
+
+@dataclass(frozen=True)
+class GpuLibrary:
+    name: str
+    known: str  # How it is known to be used.
+    kind: str
+    files: tuple[str, ...]
+    distribution: str | None  # What installs it, and into which folder of site-packages.
+    folder: str | None
+    supplied_by: tuple[str, ...]  # The declared requirements that do so.
+
+
+@dataclass(frozen=True)
+class GpuGeneration:
+    target: str
+    name: str | None
+    products: tuple[str, ...]
+    fit: str  # "native", "JIT only" or "cannot run"
+    affected: int  # How many of the `total` fatbins or bundles fare so.
+    total: int
+    minimum_driver: str | None
+
+
+@dataclass(frozen=True)
+class Gpu:
+    libraries: tuple[str, ...] = ()
+    cubin: tuple[str, ...] = ()
+    ptx: tuple[str, ...] = ()
+    gfx: tuple[str, ...] = ()
+    ptx_versions: tuple[str, ...] = ()
+    cuda_majors: tuple[int, ...] = ()
+    rocm_majors: tuple[int, ...] = ()
+    minimum_driver: str | None = None  # On the GPU that needs least; may be "unknown".
+    minimum_driver_reason: str | None = None
+    uses: tuple[GpuLibrary, ...] = ()
+    generations: tuple[GpuGeneration, ...] = ()
+
+
+def gpu_facts(gpu: WheelGpu) -> Gpu:
+    if not gpu.vendors:
+        return Gpu()
+    from wheelcheck.gpu.coverage import cover_all, minimum_driver
+
+    driver = minimum_driver(gpu)
+    return Gpu(
+        libraries=gpu.sonames,
+        cubin=gpu.cubin,
+        ptx=gpu.ptx,
+        gfx=gpu.gfx,
+        ptx_versions=gpu.ptx_versions,
+        cuda_majors=gpu.cuda_majors,
+        rocm_majors=gpu.rocm_majors,
+        minimum_driver=driver.version,
+        minimum_driver_reason=driver.reason or None,
+        uses=tuple(
+            GpuLibrary(
+                u.soname, str(u.how), str(u.kind), u.files, u.distribution, u.folder, u.supplied_by
+            )
+            for u in gpu.libraries
+        ),
+        generations=tuple(map(_generation, cover_all(gpu))),
+    )
+
+
+def _generation(coverage: "Coverage") -> GpuGeneration:
+    gpu = coverage.gpu
+    return GpuGeneration(
+        gpu.target,
+        gpu.generation,
+        gpu.products,
+        str(coverage.fit),
+        coverage.affected,
+        coverage.total,
+        coverage.driver.version,
+    )

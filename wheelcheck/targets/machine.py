@@ -1,0 +1,46 @@
+"""One kind of machine that wheels must run on."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+from wheelcheck.versions import Number
+
+if TYPE_CHECKING:
+    from wheelcheck.cpu.models import CpuModel
+    from wheelcheck.gpu.devices import Gpu
+    from wheelcheck.gpu.versions import Driver
+
+
+class Python(NamedTuple):
+    version: Number  # (3, 11)
+    abi: str  # "cp311", "cp313t" or "pypy311_pp73"
+    implementation: str = "cp"  # As interpreter tags abbreviate it.
+
+
+@dataclass(frozen=True)
+class Machine:
+    """What is known of a machine. None means unsaid, and what is unsaid is not checked.
+
+    Nodes that differ only in `name` are alike, and are judged once.
+    """
+
+    name: str
+    probed: bool = False  # From a profile: a library that `libraries` lacks is not there.
+    arch: str | None = None
+    libc: str | None = None  # "glibc" or "musl"
+    libc_version: Number | None = None
+    highest: tuple[tuple[str, Number], ...] = ()  # By family, as in ("GLIBCXX", (3, 4, 19)).
+    named_versions: frozenset[str] = frozenset()  # Such as "CXXABI_TM_1".
+    libraries: frozenset[str] | None = None  # The names that the loader can find.
+    page_size: int | None = None
+    python: Python | None = None
+    cpu: "CpuModel | None" = None
+    gpus: "tuple[Gpu, ...] | None" = None  # Each kind once; empty if it surely has none.
+    driver: "Driver | None" = None  # NVIDIA's.
+
+
+class Silent(NamedTuple):
+    """A node that was asked for its profile and gave none."""
+
+    name: str
+    reason: str
