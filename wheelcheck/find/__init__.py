@@ -1,0 +1,1 @@
+"""Ask a package index, through pip, for releases and their wheels."""

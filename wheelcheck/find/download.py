@@ -1,0 +1,86 @@
+"""Fetch the wheel that `name==version` stands for."""
+
+import re
+import tempfile
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.tags import Tag
+
+from wheelcheck.errors import InputError
+from wheelcheck.find.index import parse_requirement, releases_of
+from wheelcheck.find.interpreter import Interpreter, tag_options
+from wheelcheck.find.pip import Unresolved, download
+from wheelcheck.targets.machine import Machine, Python
+from wheelcheck.targets.tags import parse_linux_tag
+from wheelcheck.versions import Number, dotted
+from wheelcheck.wording import listed
+
+_PYTHON_TAG = re.compile(r"([a-z]+)3([0-9]*)")
+
+
+def download_pinned(requirement: str, machine: Machine | None, folder: Path) -> Path:
+    """The wheel that pip would take on the machine, or else the one that comes nearest."""
+    wanted = parse_requirement(requirement)
+    interpreter = Interpreter.of(machine or Machine(""))
+    pin = f"{wanted.name}{wanted.specifier}"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder) as scratch:
+            try:
+                download(interpreter, [pin], interpreter.pip_options(), Path(scratch))
+            except Unresolved:
+                options = _options_for(_nearest_tag(wanted, interpreter), interpreter)
+                download(interpreter, [pin], [*options, "--ignore-requires-python"], Path(scratch))
+            wheel = next(Path(scratch).glob("*.whl"))
+            return wheel.replace(folder / wheel.name)
+    except OSError as error:
+        raise InputError(f"cannot download into {folder}: {error.strerror}") from None
+
+
+def _nearest_tag(wanted: Requirement, interpreter: Interpreter) -> Tag:
+    releases = releases_of(wanted.name, interpreter)
+    matching = [*wanted.specifier.filter(releases, prereleases=True)]
+    if not matching:
+        newest = listed(map(str, sorted(releases, reverse=True)), 5)
+        raise InputError(f"the index has no `{wanted}`; it has {newest}")
+    tags = [
+        tag
+        for version in matching
+        for wheel in releases[version].wheels
+        for tag in wheel.tags
+        if _PYTHON_TAG.fullmatch(tag.interpreter) and _is_for(tag.platform, interpreter.arch)
+    ]
+    if not tags:
+        raise InputError(f"`{wanted}` has no wheel for Python 3 on Linux {interpreter.arch}")
+    return min(tags, key=lambda tag: _distance(tag, interpreter))
+
+
+def _is_for(platform: str, arch: str) -> bool:
+    linux = parse_linux_tag(platform)
+    return linux.arch == arch if linux else platform == "any"
+
+
+def _python_of(tag: Tag, interpreter: Interpreter) -> Python:
+    match = _PYTHON_TAG.fullmatch(tag.interpreter)
+    assert match is not None
+    version = (3, int(match[2])) if match[2] else interpreter.python.version
+    return Python(version, tag.abi, match[1])
+
+
+def _distance(tag: Tag, interpreter: Interpreter) -> tuple[bool, bool, int, bool, Number, str]:
+    python, wanted = _python_of(tag, interpreter), interpreter.python
+    linux = parse_linux_tag(tag.platform)
+    return (
+        bool(linux and linux.libc not in (None, interpreter.libc)),
+        python.implementation not in ("py", wanted.implementation),
+        abs(python.version[1] - wanted.version[1]),
+        python.abi != wanted.abi,
+        linux.libc_version if linux else (),
+        str(tag),
+    )
+
+
+def _options_for(tag: Tag, interpreter: Interpreter) -> list[str]:
+    python = _python_of(tag, interpreter)
+    return tag_options(python, dotted(python.version), [tag.platform])

@@ -1,0 +1,89 @@
+"""The releases of a project, including those that pip would not install on the target."""
+
+import re
+import tempfile
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import unquote
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
+
+from wheelcheck.archive.wheel_name import WheelName, parse_wheel_name
+from wheelcheck.errors import InputError
+from wheelcheck.find.interpreter import Interpreter
+from wheelcheck.find.pip import Unresolved, run_pip
+
+# pip prints only the versions that it would install, but its log has each file that it saw.
+_FILE = re.compile(r"/([^/\s#?]+\.(?:whl|tar\.gz|zip))(?![\w.])")
+_AVAILABLE = re.compile(r"Available versions: (.*)")
+_REQUIRES_PYTHON = re.compile(r"\(requires-python:([^)]*)\)")
+_REFUSED = re.compile(r"Could not fetch URL (\S+): (40[13]|5[0-9][0-9]) ")
+
+
+@dataclass
+class Release:
+    version: Version
+    installable: bool = False
+    yanked: bool = False
+    requires_python: str = ""
+    wheels: list[WheelName] = field(default_factory=list)
+
+
+def parse_requirement(text: str) -> Requirement:
+    try:
+        requirement = Requirement(text)
+    except InvalidRequirement:
+        examples = "`numpy`, `jax[cuda12]<0.7` or `scipy==1.16.2`"
+        raise InputError(f"`{text}` is not a requirement such as {examples}") from None
+    if requirement.url or requirement.marker:
+        raise InputError(f"`{text}` must name a project on an index, with no URL or condition")
+    requirement.name = canonicalize_name(requirement.name)  # pip takes `a.zip` for a file.
+    return requirement
+
+
+def releases_of(project: str, interpreter: Interpreter) -> dict[Version, Release]:
+    log = _listing_log(project, interpreter)
+    releases: dict[Version, Release] = {}
+    for line in log.splitlines():
+        if match := _AVAILABLE.search(line):
+            for version in filter(None, map(_version, match[1].split(","))):
+                releases.setdefault(version, Release(version)).installable = True
+        elif match := _FILE.search(line):
+            _note_file(releases, project, unquote(match[1]), line)
+    if not releases and (refusal := _REFUSED.search(log)):
+        raise InputError(f"{refusal[1]} answered with status {refusal[2]}")
+    if not releases:
+        raise InputError(f"the index has no project named `{project}`")
+    return releases
+
+
+def _listing_log(project: str, interpreter: Interpreter) -> str:
+    with tempfile.TemporaryDirectory(prefix="wheelcheck-") as scratch:
+        log = Path(scratch, "log")
+        log.touch()
+        arguments = ["index", "versions", "--pre", f"--log={log}", *interpreter.pip_options()]
+        with suppress(Unresolved):
+            run_pip(interpreter, [*arguments, project])
+        return log.read_text(encoding="utf-8", errors="replace")
+
+
+def _note_file(releases: dict[Version, Release], project: str, file: str, line: str) -> None:
+    wheel = parse_wheel_name(file)
+    name, _, stated = re.sub(r"\.(tar\.gz|zip)$", "", file).rpartition("-")
+    version = _version(wheel.version if wheel else stated)
+    if version and canonicalize_name(wheel.project if wheel else name) == project:
+        release = releases.setdefault(version, Release(version))
+        release.wheels += [wheel] if wheel and wheel not in release.wheels else []
+        release.yanked |= "yanked for reason" in line
+        if match := _REQUIRES_PYTHON.search(line):
+            release.requires_python = match[1]
+
+
+def _version(text: str) -> Version | None:
+    try:
+        return Version(text)
+    except InvalidVersion:
+        return None

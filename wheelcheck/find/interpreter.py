@@ -1,0 +1,87 @@
+"""The Python that wheels are chosen for, in the terms that pip takes."""
+
+import platform
+import sys
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from packaging.tags import sys_tags
+
+from wheelcheck.targets.machine import Machine, Python
+from wheelcheck.targets.tags import LEGACY_NAMES
+from wheelcheck.versions import Number, dotted
+
+# Stands for "the latest", which a target may leave open: `>=3.9.2` must not rule out 3.9.
+_LATEST = 99
+_HOST_ARCH = {"amd64": "x86_64", "arm64": "aarch64"}
+_IMPLEMENTATIONS = {"cp": "CPython", "pp": "PyPy", "graalpy": "GraalVM"}
+
+
+class Interpreter(NamedTuple):
+    python: Python
+    arch: str
+    libc: str
+    libc_version: Number | None  # None for any.
+
+    @classmethod
+    def of(cls, machine: Machine) -> "Interpreter":
+        """What the machine leaves unsaid is as it is here, but on Linux."""
+        host = platform.machine().lower()
+        arch = machine.arch or (machine.cpu.arch if machine.cpu else _HOST_ARCH.get(host, host))
+        python = machine.python or _this_python()
+        return cls(python, arch, machine.libc or "glibc", machine.libc_version)
+
+    def __str__(self) -> str:
+        name = "Python" if self.python.implementation == "cp" else self._implementation
+        libc = f"{self.libc} {dotted(self.libc_version or ())}".strip()
+        return f"{name} {dotted(self.python.version)} on {self.arch} with {libc}"
+
+    @property
+    def _implementation(self) -> str:
+        return _IMPLEMENTATIONS.get(self.python.implementation, self.python.implementation)
+
+    @property
+    def full_version(self) -> str:
+        return dotted((*self.python.version[:2], _LATEST))
+
+    def platforms(self) -> list[str]:
+        """Every platform tag that installs there, best first. pip derives none from another."""
+        family, major = ("musllinux", 1) if self.libc == "musl" else ("manylinux", 2)
+        aliases = {name: legacy for legacy, name in LEGACY_NAMES.items()}
+        policies: list[str] = []
+        for minor in range(self.libc_version[1] if self.libc_version else _LATEST, -1, -1):
+            policy = f"{family}_{major}_{minor}"
+            policies += filter(None, [policy, aliases.get(policy)])
+        return [f"{policy}_{self.arch}" for policy in (*policies, "linux")]
+
+    def pip_options(self) -> list[str]:
+        return tag_options(self.python, self.full_version, self.platforms())
+
+    def markers(self) -> dict[str, str]:
+        """The values that the conditions on dependencies are tested against."""
+        cpython = self.python.implementation == "cp"
+        return {
+            "implementation_name": "cpython" if cpython else self._implementation.lower(),
+            "implementation_version": self.full_version,
+            "os_name": "posix",
+            "platform_machine": self.arch,
+            "platform_python_implementation": self._implementation,
+            "platform_system": "Linux",
+            "python_full_version": self.full_version,
+            "python_version": dotted(self.python.version[:2]),
+            "sys_platform": "linux",
+        }
+
+
+def tag_options(python: Python, version: str, platforms: Iterable[str]) -> list[str]:
+    return [
+        f"--implementation={python.implementation}",
+        f"--python-version={version}",
+        f"--abi={python.abi}",
+        *(f"--platform={tag}" for tag in platforms),
+    ]
+
+
+def _this_python() -> Python:
+    best = next(iter(sys_tags()))
+    return Python(sys.version_info[:2], best.abi, best.interpreter.rstrip("0123456789"))

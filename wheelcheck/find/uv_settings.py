@@ -1,0 +1,108 @@
+"""uv's index settings as pip's environment variables, for those who have configured only uv."""
+
+import os
+import re
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from wheelcheck.errors import WheelcheckError
+
+Settings = dict[str, Any]  # As in uv.toml.
+
+
+def uv_index_settings() -> dict[str, str]:
+    defaults: list[str] = []
+    extras: list[str] = []
+    links: list[str] = []
+    no_index = False
+    for settings, folder in [(_from_environment(), Path.cwd()), *_from_files()]:
+        for index in settings.get("index", ()):
+            # An explicit index serves only the packages that a project ties to it.
+            if not index.get("explicit"):
+                kind = links if index.get("format") == "flat" else extras
+                url = _with_credentials(_url(index["url"], folder), index.get("name"))
+                (defaults if index.get("default") else kind).append(url)
+        for table in (settings.get("pip", {}), settings):
+            defaults += [_url(table["index-url"], folder)] if table.get("index-url") else []
+            extras += [_url(url, folder) for url in table.get("extra-index-url", ())]
+            links += [_url(url, folder) for url in table.get("find-links", ())]
+            no_index |= table.get("no-index") is True
+    variables = {
+        "PIP_INDEX_URL": "".join(defaults[:1]),
+        "PIP_EXTRA_INDEX_URL": " ".join(extras),
+        "PIP_FIND_LINKS": " ".join(links),
+        "PIP_NO_INDEX": "1" if no_index else "",
+    }
+    return {name: value for name, value in variables.items() if value}
+
+
+def _from_environment() -> Settings:
+    indexes = []
+    for variable in ("UV_DEFAULT_INDEX", "UV_INDEX"):
+        for name, url in re.findall(r"(?:([\w.-]+)=)?(\S+)", os.environ.get(variable, "")):
+            indexes.append({"name": name, "url": url, "default": variable != "UV_INDEX"})
+    return {
+        "index": indexes,
+        "index-url": os.environ.get("UV_INDEX_URL"),
+        "extra-index-url": os.environ.get("UV_EXTRA_INDEX_URL", "").split(),
+        "find-links": [*filter(None, os.environ.get("UV_FIND_LINKS", "").split(","))],
+    }
+
+
+def _from_files() -> Iterator[tuple[Settings, Path]]:
+    """The project's, the user's and the system's settings, each with the folder it is in."""
+    if named := os.environ.get("UV_CONFIG_FILE"):
+        yield _read(Path(named)) or {}, Path(named).absolute().parent
+        return
+    if os.environ.get("UV_NO_CONFIG", "").lower() in ("1", "true", "yes", "on"):
+        return
+    folders = (Path.cwd(), *Path.cwd().parents)
+    project = [folder / name for folder in folders for name in ("uv.toml", "pyproject.toml")]
+    user = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+    system = [*(os.environ.get("XDG_CONFIG_DIRS") or "/etc/xdg").split(":"), "/etc"]
+    for choices in (project, [user / "uv/uv.toml"], [Path(f, "uv/uv.toml") for f in system]):
+        for path in choices:
+            if (settings := _read(path)) is not None:
+                yield settings, path.parent
+                break
+
+
+def _read(path: Path) -> Settings | None:
+    try:
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError:
+        return None
+    except ValueError as error:
+        if path.name == "pyproject.toml":  # uv passes over it too.
+            return None
+        raise WheelcheckError(f"{path}: {error}") from None
+    settings: Any = table.get("tool", {}).get("uv") if path.name == "pyproject.toml" else table
+    if settings is not None and not _well_formed(settings):
+        raise WheelcheckError(f"{path}: uv's index settings there are not in the form uv takes")
+    return settings  # type: ignore[no-any-return]
+
+
+def _well_formed(settings: Any) -> bool:
+    try:
+        urls = [index["url"] for index in settings.get("index", [])]
+        for table in (settings, settings.get("pip", {})):
+            urls += [table.get("index-url", "")]
+            urls += table.get("extra-index-url", []) + table.get("find-links", [])
+    except (AttributeError, KeyError, TypeError):
+        return False
+    return all(isinstance(url, str) for url in urls)
+
+
+def _url(location: str, folder: Path) -> str:
+    return location if "://" in location else (folder / location).resolve().as_uri()
+
+
+def _with_credentials(url: str, name: str | None) -> str:
+    prefix = "UV_INDEX_" + re.sub(r"\W", "_", str(name)).upper()
+    user, password = (os.environ.get(f"{prefix}_{part}", "") for part in ("USERNAME", "PASSWORD"))
+    if not name or not (user or password) or "@" in url:
+        return url
+    return url.replace("://", f"://{quote(user, safe='')}:{quote(password, safe='')}@", 1)
