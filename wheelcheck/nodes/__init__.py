@@ -1,0 +1,1 @@
+"""Run the probe on the nodes of a cluster."""
