@@ -8,13 +8,12 @@ from packaging.requirements import Requirement
 from packaging.tags import Tag
 
 from wheelcheck.errors import InputError
-from wheelcheck.find.index import parse_requirement, releases_of
+from wheelcheck.find.index import parse_requirement, releases_of, versions_matching
 from wheelcheck.find.interpreter import Interpreter, tag_options
 from wheelcheck.find.pip import Unresolved, download
 from wheelcheck.targets.machine import Machine, Python
 from wheelcheck.targets.tags import parse_linux_tag
 from wheelcheck.versions import Number, dotted
-from wheelcheck.wording import listed
 
 _PYTHON_TAG = re.compile(r"([a-z]+)3([0-9]*)")
 
@@ -40,25 +39,16 @@ def download_pinned(requirement: str, machine: Machine | None, folder: Path) -> 
 
 def _nearest_tag(wanted: Requirement, interpreter: Interpreter) -> Tag:
     releases = releases_of(wanted.name, interpreter)
-    matching = [*wanted.specifier.filter(releases, prereleases=True)]
-    if not matching:
-        newest = listed(map(str, sorted(releases, reverse=True)), 5)
-        raise InputError(f"the index has no `{wanted}`; it has {newest}")
+    matching = versions_matching(wanted, releases)
     tags = [
         tag
         for version in matching
-        for wheel in releases[version].wheels
-        for tag in wheel.tags
-        if _PYTHON_TAG.fullmatch(tag.interpreter) and _is_for(tag.platform, interpreter.arch)
+        for tag in releases[version].tags_for(interpreter.arch)
+        if _PYTHON_TAG.fullmatch(tag.interpreter)
     ]
     if not tags:
         raise InputError(f"`{wanted}` has no wheel for Python 3 on Linux {interpreter.arch}")
     return min(tags, key=lambda tag: _distance(tag, interpreter))
-
-
-def _is_for(platform: str, arch: str) -> bool:
-    linux = parse_linux_tag(platform)
-    return linux.arch == arch if linux else platform == "any"
 
 
 def _python_of(tag: Tag, interpreter: Interpreter) -> Python:

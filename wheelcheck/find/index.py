@@ -8,13 +8,19 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.tags import Tag
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
-from wheelcheck.archive.wheel_name import WheelName, parse_wheel_name
+from wheelcheck.archive.wheel_name import parse_wheel_name
 from wheelcheck.errors import InputError
 from wheelcheck.find.interpreter import Interpreter
 from wheelcheck.find.pip import Unresolved, run_pip
+from wheelcheck.targets.installing import refusal
+from wheelcheck.targets.machine import Machine
+from wheelcheck.targets.tags import parse_linux_tag
+from wheelcheck.wording import listed
 
 # pip prints only the versions that it would install, but its log has each file that it saw.
 _FILE = re.compile(r"/([^/\s#?]+\.(?:whl|tar\.gz|zip))(?![\w.])")
@@ -29,7 +35,32 @@ class Release:
     installable: bool = False
     yanked: bool = False
     requires_python: str = ""
-    wheels: list[WheelName] = field(default_factory=list)
+    tags: set[Tag] = field(default_factory=set)
+
+    def tags_for(self, arch: str) -> list[Tag]:
+        """Those of its wheels' tags that some Linux on that architecture takes."""
+        return [
+            tag
+            for tag in self.tags
+            if tag.platform == "any"
+            or ((linux := parse_linux_tag(tag.platform)) and linux.arch == arch)
+        ]
+
+    def obstacle(self, interpreter: Interpreter) -> str:
+        """Why pip does not count it as installable."""
+        if self.yanked:
+            return "it was yanked"
+        if not self.tags:
+            return "it has no wheel, only source"
+        with suppress(InvalidSpecifier):
+            if interpreter.full_version not in SpecifierSet(self.requires_python):
+                return f"it requires Python {self.requires_python}"
+        if not (tags := self.tags_for(interpreter.arch)):
+            return f"it has no wheel for Linux on {interpreter.arch}"
+        other_libc = "manylinux" if interpreter.libc == "musl" else "musllinux"
+        nearest = [tag for tag in tags if not tag.platform.startswith(other_libc)] or tags
+        machine = Machine("", **interpreter._asdict())
+        return refusal(machine, nearest) or "pip does not take its wheels"
 
 
 def parse_requirement(text: str) -> Requirement:
@@ -60,6 +91,15 @@ def releases_of(project: str, interpreter: Interpreter) -> dict[Version, Release
     return releases
 
 
+def versions_matching(wanted: Requirement, releases: dict[Version, Release]) -> list[Version]:
+    """Newest first, and at least one."""
+    matching = sorted(wanted.specifier.filter(releases, prereleases=True), reverse=True)
+    if not matching:
+        newest = listed(map(str, sorted(releases, reverse=True)), 5)
+        raise InputError(f"the index has no `{wanted}`; it has {newest}")
+    return matching
+
+
 def _listing_log(project: str, interpreter: Interpreter) -> str:
     with tempfile.TemporaryDirectory(prefix="wheelcheck-") as scratch:
         log = Path(scratch, "log")
@@ -76,7 +116,7 @@ def _note_file(releases: dict[Version, Release], project: str, file: str, line: 
     version = _version(wheel.version if wheel else stated)
     if version and canonicalize_name(wheel.project if wheel else name) == project:
         release = releases.setdefault(version, Release(version))
-        release.wheels += [wheel] if wheel and wheel not in release.wheels else []
+        release.tags.update(wheel.tags if wheel else ())
         release.yanked |= "yanked for reason" in line
         if match := _REQUIRES_PYTHON.search(line):
             release.requires_python = match[1]

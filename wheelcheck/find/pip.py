@@ -27,6 +27,12 @@ class Unresolved(WheelcheckError):
     """pip reached the index, and no wheels there meet the requirements."""
 
 
+class NoWheel(Unresolved):
+    def __init__(self, requirement: str) -> None:
+        super().__init__(f"needs `{requirement}`, which has no wheel for the target")
+        self.requirement = requirement
+
+
 def run_pip(
     interpreter: Interpreter, arguments: Sequence[str], settings: Mapping[str, str] | None = None
 ) -> None:
@@ -61,9 +67,7 @@ def _failure(output: str) -> WheelcheckError:
     if pip_launcher.REFUSED_BUILD in output:
         return Unresolved(pip_launcher.REFUSED_BUILD)
     if match := _MISSING.search(output):
-        return Unresolved(
-            f"needs `{match[1].partition(';')[0]}`, which has no wheel for the target"
-        )
+        return NoWheel(re.split(r";| \(from ", match[1])[0].strip())
     if match := _OTHER_PYTHON.search(output):
         return Unresolved(f"`{match[1]}` needs Python {match[2]}")
     if match := _CONFLICT.search(output):

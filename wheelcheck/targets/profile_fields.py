@@ -118,7 +118,7 @@ def machine_of(profile: Profile, name: str) -> Machine:
         libc=libc_name,
         libc_version=libc_version,
         highest=tuple(sorted(highest.items())) if versioned else (),
-        named_versions=frozenset(named if versioned else ()),
+        named_versions=frozenset(named) if versioned and fields.values.get("runtime") else None,
         libraries=None if libraries is None else frozenset(libraries),
         page_size=_page_size(fields),
         python=_python(fields.part("python", ("implementation", "version", "abi"))),

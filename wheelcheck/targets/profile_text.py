@@ -3,7 +3,6 @@
 import codecs
 import json
 import re
-from collections import defaultdict
 from typing import Any
 
 from wheelcheck.errors import InputError
@@ -16,9 +15,9 @@ _LABEL = (
     r"|\[pod/[^\]\s]+\]"  # kubectl logs --prefix
     r"|[A-Za-z0-9][\w.@-]*:"  # pdsh and clush
 )
-_TIMESTAMP = r"[0-9]{4}-[0-9-]{5}T[0-9:.]+(?:Z|[+-][0-9:]+) "
-_LINE = re.compile(rf"(?:({_LABEL})(?: |(?=\n)))?(?:{_TIMESTAMP})?(.*\n)")
-_PREFIXED = re.compile(rf"\n(?:(?:{_LABEL}) |{_TIMESTAMP})")
+# Consecutive lines with one label, each after its line end.
+_RUN = re.compile(rf"\n({_LABEL})(?![^ \n]).*(?:\n\1(?![^ \n]).*)*+")
+_TIMESTAMP = re.compile(r"\n ?[0-9]{4}-[0-9-]{5}T[0-9:.]+(?:Z|[+-][0-9:]+)")
 _OPENING = re.compile(r'\{\s*"')
 _COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|(?://|#).*')
 _TRAILING_COMMA = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|,(?=\s*+[\]}])')
@@ -39,12 +38,14 @@ def decode(raw: bytes) -> str:
 
 def streams(text: str) -> dict[str, str]:
     """Untangle the lines of several nodes by their labels. Lines with none come under ""."""
-    if not _PREFIXED.search("\n" + text):
-        return {"": text}
-    lines = defaultdict(list)
-    for label, line in _LINE.findall(text + "\n"):
-        lines[label].append(line)
-    return {label.strip(" :[]"): "".join(own) for label, own in lines.items()}
+    runs: dict[str, list[str]] = {"": []}
+
+    def take(run: re.Match[str]) -> str:
+        runs.setdefault(run[1].strip(" :[]"), []).append(run[0].replace("\n" + run[1], "\n"))
+        return "\n" * run[0].count("\n")  # So that the other lines keep their numbers.
+
+    runs[""].append(_RUN.sub(take, "\n" + text))
+    return {label: _TIMESTAMP.sub("\n", "".join(own))[1:] for label, own in runs.items()}
 
 
 def profiles_in(text: str) -> list[Profile]:

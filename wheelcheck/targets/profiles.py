@@ -1,6 +1,6 @@
 """Machines from profiles: this one, a file, collected logs, or a folder of those."""
 
-import json
+import marshal
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -14,7 +14,7 @@ from wheelcheck.targets.profile_text import MARKER, Profile, decode, profiles_in
 # In a folder, a file of the first kind with no profile in it is what a failed node left.
 _NODE_OUTPUT = (".json", ".jsonl", ".log", ".out")
 _PERHAPS_OUTPUT = (".txt", "")
-_FAILED_TASKS = re.compile(r"(?m)^error: (\S+): tasks? ([0-9,-]+): (.*)")
+_FAILED_TASKS = re.compile(r"(?m)^ ?error: (\S+): tasks? ([0-9,-]+): (.*)")
 
 
 def this_machine() -> Machine:
@@ -58,7 +58,7 @@ class _Reader:
         self.machines: dict[str, Machine] = {}
         self.silent: dict[str, Silent] = {}
         # Most nodes are like an earlier one, and checking their fields is the slow part.
-        self._kinds: dict[str, Machine] = {}
+        self._kinds: dict[bytes, Machine] = {}
 
     def read(self, file: Path, in_folder: bool) -> None:
         text = decode(file.read_bytes())
@@ -86,7 +86,7 @@ class _Reader:
         if reason := fields.text(NO_ANSWER):
             self.silent[name] = Silent(name, reason)
             return
-        key = json.dumps(profile | {"name": None})
+        key = marshal.dumps(profile | {"name": None}, 2)  # Later formats encode object identity.
         if key not in self._kinds:
             try:
                 self._kinds[key] = machine_of(profile, name)

@@ -1,0 +1,70 @@
+"""The set of wheels that pip would install for a release."""
+
+import json
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import unquote, urlsplit
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+from wheelcheck.find.interpreter import Interpreter
+from wheelcheck.find.pip import Unresolved, run_pip
+from wheelcheck.wording import quoted
+
+
+class Pick(NamedTuple):
+    """One wheel of a set."""
+
+    project: str
+    version: str
+    file: str
+    url: str | None  # If it is required by URL, and not from the index.
+
+    @property
+    def exactly(self) -> str:
+        """`==1.0` would also match 1.0+cuda."""
+        return f"{self.project} @ {self.url}" if self.url else f"{self.project}==={self.version}"
+
+
+def with_extras(wanted: Requirement) -> str:
+    return wanted.name + (f"[{','.join(sorted(wanted.extras))}]" if wanted.extras else "")
+
+
+def resolve_release(
+    wanted: Requirement, version: Version, interpreter: Interpreter, avoiding: Iterable[Pick]
+) -> list[Pick]:
+    """Raises Unresolved if there is no such set."""
+    with tempfile.TemporaryDirectory(prefix="wheelcheck-") as scratch:
+        report, constraints = Path(scratch, "report.json"), Path(scratch, "constraints.txt")
+        constraints.write_text("".join(f"{pick.project}!={pick.version}\n" for pick in avoiding))
+        arguments = [
+            *("install", "--dry-run", "--ignore-installed", f"--target={scratch}/unused"),
+            *(f"--report={report}", f"--constraint={constraints}", *interpreter.pip_options()),
+        ]
+        run_pip(interpreter, [*arguments, f"{with_extras(wanted)}==={version}"])
+        items = json.loads(report.read_text(encoding="utf-8"))["install"]
+    for item in items:
+        if canonicalize_name(item["metadata"]["name"]) == wanted.name:
+            _check_extras(wanted, item["metadata"])
+    return sorted(map(_pick, items))
+
+
+def _check_extras(wanted: Requirement, metadata: dict[str, Any]) -> None:
+    """pip only warns of an unknown extra, and a `jax[cuda12]` without CUDA would always fit."""
+    provided = set(map(canonicalize_name, metadata.get("provides_extra", ())))
+    if lacking := sorted(e for e in wanted.extras if canonicalize_name(e) not in provided):
+        raise Unresolved(f"it has no extra {quoted(lacking, joint='or')}")
+
+
+def _pick(item: dict[str, Any]) -> Pick:
+    url, metadata = item["download_info"]["url"], item["metadata"]
+    return Pick(
+        canonicalize_name(metadata["name"]),
+        str(Version(metadata["version"])),
+        unquote(urlsplit(url).path).rpartition("/")[2],
+        url if item.get("is_direct") else None,
+    )
