@@ -5,8 +5,7 @@ import textwrap
 from importlib.metadata import distribution
 from pathlib import Path
 
-from wheelcheck.targets.policies import PolicyTable
-from wheelcheck.targets.policy_file import read_policy_file
+from wheelcheck.targets.policy_file import PolicyTable, read_policy_file
 
 POLICIES = Path(__file__).parent.parent / "policies"
 

@@ -7,13 +7,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from wheelcheck.api import check, show
+    from wheelcheck.api import check, fit, show
     from wheelcheck.audit import Report
     from wheelcheck.errors import WheelcheckError
     from wheelcheck.report.as_json import to_json
     from wheelcheck.rules.model import Finding, Severity
 
-__all__ = ["Finding", "Report", "Severity", "WheelcheckError", "check", "show", "to_json"]
+__all__ = ["Finding", "Report", "Severity", "WheelcheckError", "check", "fit", "show", "to_json"]
 __version__ = "0.1.0"
 
 # Imported on first use, so that `wheelcheck --help` does not pay for them.
@@ -23,6 +23,7 @@ _HOMES = {
     "Severity": "rules.model",
     "WheelcheckError": "errors",
     "check": "api",
+    "fit": "api",
     "show": "api",
     "to_json": "report.as_json",
 }

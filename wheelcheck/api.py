@@ -1,16 +1,21 @@
-"""The functions behind `wheelcheck.show` and `wheelcheck.check`."""
+"""The functions that the package exports."""
 
 import os
 from collections.abc import Iterable
 from pathlib import Path
 
 from wheelcheck.audit import Audit, Report
+from wheelcheck.config.project import configure
+from wheelcheck.history.baseline_file import read_baseline
 from wheelcheck.rules.settings import Settings
 from wheelcheck.scan.options import ScanOptions
-from wheelcheck.targets.machine import Machine
-from wheelcheck.targets.policies import Policies
+from wheelcheck.targets.choice import Targets, choose_targets
+from wheelcheck.targets.policies import load_policies
 
 StrPath = str | os.PathLike[str]
+
+# A library must not fork its caller, who may have threads.
+_IN_PROCESS = ScanOptions(jobs=1)
 
 
 def show(*inputs: StrPath) -> Report:
@@ -18,49 +23,77 @@ def show(*inputs: StrPath) -> Report:
 
     Raises WheelcheckError if no input can be read; others are listed in `Report.unreadable`.
     """
-    return Audit.of(inputs, make_settings(), ScanOptions(jobs=1)).show()
+    return Audit.of(inputs, make_settings(), _IN_PROCESS).show()
 
 
 def check(
     *inputs: StrPath,
+    config: StrPath | None = None,
+    preset: str | None = None,
     policy: str | None = None,
     policy_file: StrPath | None = None,
     exclude: Iterable[str] = (),
+    baseline: StrPath | None = None,
 ) -> Report:
-    """Are the inputs' tags true, and will they load? The options are those of the command.
+    """Are the inputs' tags true, and do they meet the rules? The options are the command's.
+
+    No configuration is read unless `config` names it. Raises WheelcheckError for a bad option, or
+    if no input can be read.
+    """
+    project = configure(
+        _path(config),
+        preset=preset,
+        policy=policy,
+        policy_file=_path(policy_file),
+        exclude=_strings(exclude),
+    )
+    baseline_path = _path(baseline) or project.baseline
+    recorded = read_baseline(baseline_path) if baseline_path else None
+    return Audit.of(inputs, project.settings, _IN_PROCESS).check(recorded)
+
+
+def fit(
+    *inputs: StrPath,
+    targets: Iterable[StrPath] = (),
+    glibc: str | None = None,
+    cpu: str | None = None,
+    gpus: Iterable[str] = (),
+    driver: str | None = None,
+    python: str | None = None,
+) -> Report:
+    """Will the inputs run on the targets, or with none given, on this machine?
 
     Raises WheelcheckError for a bad option, or if no input can be read.
     """
-    settings = make_settings(policy, policy_file, exclude)
-    return Audit.of(inputs, settings, ScanOptions(jobs=1)).check()
+    chosen = choose_targets(
+        _strings(targets),
+        glibc=glibc,
+        cpu=cpu,
+        gpus=_strings(gpus),
+        driver=driver,
+        python=python,
+        default_here=True,
+    )
+    return Audit.of(inputs, make_settings(targets=chosen), _IN_PROCESS).fit()
 
 
 def make_settings(
     policy: str | None = None,
     policy_file: StrPath | None = None,
     exclude: Iterable[str] = (),
-    machines: tuple[Machine, ...] = (),
+    targets: Targets | None = None,
 ) -> Settings:
-    custom = None
-    if policy_file is not None:
-        from wheelcheck.targets.policy_file import read_policy_file
-
-        custom = read_policy_file(Path(policy_file))
-    policies = Policies(custom)
-    patterns = (exclude,) if isinstance(exclude, str) else tuple(exclude)
-    return Settings(
-        policies, None if policy is None else policies.named(policy), patterns, machines
-    )
+    policies = load_policies(_path(policy_file))
+    held_to = None if policy is None else policies.named(policy)
+    return Settings(policies, held_to, _strings(exclude), targets or Targets())
 
 
-def named_machines(cpu: str | None, gpus: Iterable[str], driver: str | None) -> tuple[Machine, ...]:
-    from wheelcheck.cpu.models import cpu_named
-    from wheelcheck.gpu.devices import driver_named, gpu_named
+def _path(value: StrPath | None) -> Path | None:
+    return None if value is None else Path(value)
 
-    machine = Machine(
-        "target",
-        cpu=cpu_named(cpu) if cpu else None,
-        gpus=tuple(map(gpu_named, gpus)) or None,
-        driver=driver_named(driver) if driver else None,
-    )
-    return (machine,) if machine != Machine("target") else ()
+
+def _strings(values: Iterable[StrPath] | StrPath) -> tuple[str, ...]:
+    """A lone string counts as one value, not as its letters."""
+    if isinstance(values, str | os.PathLike):
+        return (os.fspath(values),)
+    return tuple(os.fspath(value) for value in values)

@@ -3,8 +3,8 @@
 import csv
 import io
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from email.message import Message
 from email.parser import HeaderParser
 from typing import NamedTuple
@@ -38,6 +38,8 @@ class Metadata:
     tags: frozenset[Tag]
     build: str | None
     root_is_purelib: bool
+    metadata_version: str
+    license_files: tuple[str, ...]
     record: tuple[RecordRow, ...] | None
     problems: tuple[tuple[str, str], ...]  # (member, what is wrong with it)
 
@@ -50,12 +52,10 @@ def dist_info_folders(names: Iterable[str]) -> list[str]:
 def read_metadata(archive: Archive, folders: list[str], file_name: str, limits: Limits) -> Metadata:
     wanted = _project_of(file_name)
     folder = next((folder for folder in folders if _project_of(folder) == wanted), folders[0])
-    problems = [(other, "is a second `.dist-info` folder") for other in folders if other != folder]
     entries = {entry.filename: entry for entry in archive.entries}
 
     def text_of(name: str) -> str | None:
         if (entry := entries.get(f"{folder}/{name}")) is None:
-            problems.append((f"{folder}/{name}", "is missing"))
             return None
         limits.enforce("metadata", entry.file_size, f"its {name} has {entry.file_size:,} bytes")
         try:
@@ -63,6 +63,16 @@ def read_metadata(archive: Archive, folders: list[str], file_name: str, limits: 
         except DamagedMember:
             return None  # The pass over all members reports it.
 
+    metadata = parse_metadata(folder, text_of)
+    expected = (f"{folder}/{name}" for name in ("METADATA", "WHEEL", "RECORD"))
+    problems = [(name, "is missing") for name in expected if name not in entries]
+    problems += [(other, "is a second `.dist-info` folder") for other in folders if other != folder]
+    return replace(metadata, problems=(*problems, *metadata.problems))
+
+
+def parse_metadata(folder: str, text_of: Callable[[str], str | None]) -> Metadata:
+    """`text_of` gives a file of the folder, or None if it cannot."""
+    problems = []
     core, wheel = _headers(text_of("METADATA")), _headers(text_of("WHEEL"))
     requirements = []
     for line in core.get_all("Requires-Dist", []):
@@ -87,6 +97,8 @@ def read_metadata(archive: Archive, folders: list[str], file_name: str, limits: 
         ),
         build=wheel.get("Build", "").strip() or None,
         root_is_purelib=wheel.get("Root-Is-Purelib", "").strip().lower() == "true",
+        metadata_version=core.get("Metadata-Version", "").strip(),
+        license_files=tuple(name.strip() for name in core.get_all("License-File", [])),
         record=record,
         problems=tuple(problems),
     )

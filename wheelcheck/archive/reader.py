@@ -4,7 +4,7 @@ import struct
 import zipfile
 from collections.abc import Iterator
 from os import pread
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from zlib_ng import zlib_ng
 
@@ -15,11 +15,19 @@ from wheelcheck.errors import InputError
 CHUNK = 1 << 20
 LOCAL_HEADER = struct.Struct("<4sHHHHHIIIHH")
 UTF8_NAME = 0x800
-_ENCRYPTED = 0x1
+_ENCRYPTED, _DATA_DESCRIPTOR = 0x1, 0x8
 
 
 class DamagedMember(Exception):
     """A member cannot be read back as the archive describes it."""
+
+
+class Container(NamedTuple):
+    """The ZIP file around the members."""
+
+    size: int
+    data_descriptors: tuple[str, ...]  # The members that have one.
+    stray_bytes: int  # Before the first member, and after the end record.
 
 
 class Archive:
@@ -39,6 +47,14 @@ class Archive:
             limits.enforce("ratio", ratio, f"it inflates to {ratio:,.0f} times its size")
         if sum(entry.compress_size for entry in self.entries) > self.size:
             raise InputError("its members overlap or run past its end: it is damaged")
+
+    def container(self) -> Container:
+        tail = _tail(self._file)
+        end = tail.rfind(b"PK\5\6")
+        comment = int.from_bytes(tail[end + 20 : end + 22], "little")
+        before = min((entry.header_offset for entry in self.entries), default=0)
+        descriptors = (e.filename for e in self.entries if e.flag_bits & _DATA_DESCRIPTOR)
+        return Container(self.size, tuple(descriptors), before + len(tail) - end - 22 - comment)
 
     def stored_chunks(self, entry: zipfile.ZipInfo) -> Iterator[bytes]:
         """The member's bytes as they lie in the archive."""
@@ -88,10 +104,14 @@ def _inflate(stored: Iterator[bytes]) -> Iterator[bytes]:
         raise DamagedMember("its compressed data is corrupt") from None
 
 
+def _tail(file: BinaryIO) -> bytes:
+    """Enough of the end to hold the end records and the longest comment."""
+    return pread(file.fileno(), 1 << 17, max(0, file.seek(0, 2) - (1 << 17)))
+
+
 def _refuse_huge_directory(file: BinaryIO, limits: Limits) -> None:
     """Read the ZIP64 end record, before `zipfile` builds an object for every member."""
-    size = file.seek(0, 2)
-    tail = pread(file.fileno(), 1 << 17, max(0, size - (1 << 17)))
+    tail = _tail(file)
     locator = tail.rfind(b"PK\5\6") - 20
     if locator >= 56 and tail.startswith(b"PK\6\7", locator):
         (count,) = struct.unpack_from("<Q", tail, locator - 24)

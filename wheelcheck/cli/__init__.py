@@ -12,7 +12,20 @@ from wheelcheck import __version__
 from wheelcheck.cli.exits import COULD_NOT, complain
 from wheelcheck.errors import UnknownNameError, WheelcheckError
 
-_COMMANDS = ("check", "show", "why", "explain", "list")
+_COMMANDS = (
+    "check",
+    "show",
+    "fit",
+    "why",
+    "retag",
+    "repair",
+    "probe",
+    "find",
+    "baseline",
+    "diff",
+    "explain",
+    "list",
+)
 
 
 class _Commands(click.Group):

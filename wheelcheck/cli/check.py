@@ -1,63 +1,44 @@
 """`wheelcheck check`"""
 
+from pathlib import Path
 from typing import Any
 
 import click
 
-from wheelcheck.api import make_settings, named_machines
 from wheelcheck.cli import options
-from wheelcheck.cli.exits import FAILED, PASSED
-from wheelcheck.cli.output import emit, new_page
-from wheelcheck.report.as_json import to_json
-from wheelcheck.report.findings import write_findings
+from wheelcheck.cli.gate import gate_options, read_project
+from wheelcheck.cli.reporting import deliver, report_options
+from wheelcheck.history.baseline_file import read_baseline
 
 
 @click.command("check")
 @options.inputs_argument
-@click.option("--policy", metavar="NAME", help="Also hold the inputs to this policy.")
-@options.policy_file_option
-@options.exclude_option
-@options.target_options
+@gate_options
 @click.option(
-    "--fail-on",
-    type=click.Choice(["error", "warning"]),
-    default="error",
-    show_default=True,
-    help="The least severity that gives exit status 1.",
+    "--baseline",
+    type=click.Path(readable=False, path_type=Path),
+    help="Fail on regressions from this recorded state, and not on the findings that it accepts.",
 )
-@options.output_options
+@options.fail_on_option
+@report_options
 @options.scan_options
 def command(
-    inputs: tuple[str, ...],
-    policy: str | None,
-    policy_file: str | None,
-    exclude: tuple[str, ...],
-    cpu: str | None,
-    gpus: tuple[str, ...],
-    driver: str | None,
-    fail_on: str,
-    output_format: str,
-    verbose: bool,
-    **scanning: Any,
+    inputs: tuple[str, ...], baseline: Path | None, fail_on: str | None, **chosen: Any
 ) -> int:
-    """Is the tag true, and will the wheel load?
+    """Is the tag true, and does the wheel meet the project's rules?
 
-    An INPUT is a wheel, a folder of wheels, an ELF file or a jar. Wheels that can be installed
-    together are judged together. The exit status is 0 for pass or warn, 1 for fail, and 2 if an
-    input could not be checked.
+    An INPUT is a wheel, a folder of wheels, NAME==VERSION, an ELF file, a jar or an installed
+    environment. Wheels that can be installed together are judged together. The exit status is 0
+    for pass or warn, 1 for fail, and 2 if an input could not be checked.
 
     \b
     Examples:
       wheelcheck check dist/
+      wheelcheck check dist/ --preset jax --pypi --report sarif=wheels.sarif
       wheelcheck check --policy manylinux_2_28 demo-1.0-*-linux_x86_64.whl
     """
-    settings = make_settings(policy, policy_file, exclude, named_machines(cpu, gpus, driver))
-    audit = options.run_audit(inputs, settings, **scanning)
-    report = audit.check()
-    if output_format == "json":
-        emit(to_json(report))
-    else:
-        write_findings(page := new_page(verbose), report)
-        emit(page)
-    failed = report.verdict == "fail" or (report.verdict == "warn" and fail_on == "warning")
-    return options.exit_status(audit, FAILED if failed else PASSED)
+    project = read_project(chosen)
+    baseline = baseline or project.baseline
+    recorded = read_baseline(baseline) if baseline else None
+    audit = options.run_audit(inputs, project.settings, chosen)
+    return deliver(audit.check(recorded), audit, chosen, fail_on or project.fail_on)

@@ -1,5 +1,7 @@
 """`wheelcheck list`"""
 
+from pathlib import Path
+
 import click
 
 from wheelcheck.api import make_settings
@@ -7,23 +9,35 @@ from wheelcheck.cli import options
 from wheelcheck.cli.output import emit, new_page
 from wheelcheck.elf.architectures import ARCHITECTURES
 from wheelcheck.errors import UnknownNameError
-from wheelcheck.report.policies import write_policies
+from wheelcheck.report import reference
 
 
 @click.command("list")
-@click.argument("what", type=click.Choice(["policies"]), metavar="policies")
-@click.option("--arch", default="x86_64", show_default=True, help="Whose limits to print.")
+@click.argument("what", type=click.Choice(["policies", "targets", "cpus", "gpus", "presets"]))
+@click.option("--arch", default="x86_64", show_default=True, help="The architecture to list for.")
 @options.policy_file_option
-def command(what: str, arch: str, policy_file: str | None) -> None:
-    """List the policies and their limits.
+def command(what: str, arch: str, policy_file: Path | None) -> None:
+    """List the names that other commands take.
 
     \b
-    Example:
+    Examples:
       wheelcheck list policies --arch aarch64
+      wheelcheck list targets
     """
     if arch not in ARCHITECTURES:
         raise UnknownNameError.among(
             "architecture", arch, ARCHITECTURES, "wheelcheck list policies"
         )
-    write_policies(page := new_page(), make_settings(policy_file=policy_file).policies, arch)
+    page = new_page()
+    match what:
+        case "policies":
+            reference.write_policies(page, make_settings(policy_file=policy_file).policies, arch)
+        case "targets":
+            reference.write_distributions(page, arch)
+        case "cpus":
+            reference.write_cpus(page, arch)
+        case "gpus":
+            reference.write_gpus(page)
+        case "presets":
+            reference.write_presets(page)
     emit(page)

@@ -1,29 +1,31 @@
 """The options that several commands share, and the scan that they steer."""
 
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import fields, replace
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
 from wheelcheck.archive.limits import Limits
-from wheelcheck.audit import Audit
+from wheelcheck.audit import Audit, Report
 from wheelcheck.cli.exits import COULD_NOT, complain
+from wheelcheck.cli.fetching import fetched
 from wheelcheck.cli.output import progress_bar
-from wheelcheck.cpu.scan import Mode
-from wheelcheck.errors import UnknownNameError, WheelcheckError
+from wheelcheck.config.layers import Layers
+from wheelcheck.errors import UnknownNameError
 from wheelcheck.parallel import usable_cores
 from wheelcheck.rules.settings import Settings
 from wheelcheck.scan.options import ScanOptions
+from wheelcheck.sizes import parse_size
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 _LIMIT_NAMES = [field.name for field in fields(Limits)]
-_UNITS = {"": 1, "K": 1 << 10, "M": 1 << 20, "G": 1 << 30, "T": 1 << 40}
 
 
-def _all(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+def combined(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     def apply(command: Command) -> Command:
         for option in reversed(options):
             command = option(command)
@@ -37,7 +39,7 @@ inputs_argument = click.argument(
 )
 policy_file_option = click.option(
     "--policy-file",
-    type=click.Path(readable=False),
+    type=click.Path(readable=False, path_type=Path),
     help="Add or replace policies, from a file in auditwheel's JSON format.",
 )
 exclude_option = click.option(
@@ -46,7 +48,7 @@ exclude_option = click.option(
     multiple=True,
     help="Take libraries with such a name as present on the user's system. Repeatable.",
 )
-output_options = _all(
+output_options = combined(
     click.option(
         "--format",
         "output_format",
@@ -56,7 +58,21 @@ output_options = _all(
     ),
     click.option("-v", "--verbose", is_flag=True, help="Shorten no list in the text."),
 )
-target_options = _all(
+fail_on_option = click.option(
+    "--fail-on",
+    type=click.Choice(["error", "warning"]),
+    help="The least severity that gives exit status 1.  [default: error]",
+)
+TARGET_KEYS = ("targets", "glibc", "cpu", "gpus", "driver", "python")  # For `choose_targets`.
+target_options = combined(
+    click.option(
+        "--target",
+        "targets",
+        metavar="NAME|PATH",
+        multiple=True,
+        help="A distribution such as rocky-8, or a file or folder of profiles. Repeatable.",
+    ),
+    click.option("--glibc", metavar="VERSION", help="The glibc there, such as 2.28."),
     click.option("--cpu", metavar="NAME", help="A CPU to run on: haswell, zen2, x86-64-v2, ..."),
     click.option(
         "--gpu",
@@ -66,8 +82,9 @@ target_options = _all(
         help="A GPU to run on: sm_80, 8.0, A100, gfx942, MI300X, ... Repeatable.",
     ),
     click.option("--driver", metavar="VERSION", help="The NVIDIA driver there, such as 550.54."),
+    click.option("--python", metavar="VERSION", help="The Python there, such as 3.11."),
 )
-scan_options = _all(
+scan_options = combined(
     click.option(
         "--cpu-scan",
         type=click.Choice(["auto", "full", "off"]),
@@ -92,27 +109,32 @@ scan_options = _all(
 )
 
 
-def run_audit(
-    inputs: Sequence[str],
-    settings: Settings,
-    *,
-    cpu_scan: Mode,
-    jobs: int | None,
-    limits: Sequence[str],
-) -> Audit:
-    """Takes the values of `scan_options` as keywords."""
-    bounds = _parse_limits(limits)
+def take(chosen: dict[str, Any], keys: Iterable[str]) -> dict[str, Any]:
+    return {key: chosen.pop(key) for key in keys}
+
+
+@contextmanager
+def scanning(chosen: Mapping[str, Any]) -> Iterator[ScanOptions]:
+    """The values of `scan_options`, with a progress bar for as long as the block runs."""
+    limits, jobs = _parse_limits(chosen["limits"]), chosen["jobs"] or usable_cores()
     with progress_bar() as progress:
-        return Audit.of(
-            inputs, settings, ScanOptions(bounds, jobs or usable_cores(), cpu_scan, progress)
-        )
+        yield ScanOptions(limits, jobs, chosen["cpu_scan"], progress)
 
 
-def exit_status(audit: Audit, otherwise: int) -> int:
+def run_audit(
+    inputs: Sequence[str], settings: Settings | Layers, chosen: Mapping[str, Any]
+) -> Audit:
+    general = settings if isinstance(settings, Settings) else settings.general
+    machine = next((machine for machine in general.targets.machines if machine.is_system), None)
+    with fetched(inputs, machine) as paths, scanning(chosen) as options:
+        return Audit.of(paths, settings, options)
+
+
+def exit_status(answer: Audit | Report, otherwise: int) -> int:
     """Name the inputs that could not be read, which outweigh any verdict."""
-    for unreadable in audit.unreadable:
+    for unreadable in answer.unreadable:
         complain(str(unreadable))
-    return COULD_NOT if audit.unreadable else otherwise
+    return COULD_NOT if answer.unreadable else otherwise
 
 
 def _parse_limits(assignments: Sequence[str]) -> Limits:
@@ -121,7 +143,5 @@ def _parse_limits(assignments: Sequence[str]) -> Limits:
         name, _, value = assignment.partition("=")
         if name not in _LIMIT_NAMES:
             raise UnknownNameError.among("limit", name, _LIMIT_NAMES, "wheelcheck check --help")
-        if not (match := re.fullmatch(r"([0-9][0-9,_]{0,30})([KMGT]?)(I?B)?", value.upper())):
-            raise WheelcheckError(f"`--limit {name}=` takes a number such as 500 or 80G")
-        limits = replace(limits, **{name: int(re.sub("[,_]", "", match[1])) * _UNITS[match[2]]})
+        limits = replace(limits, **{name: parse_size(value.replace(",", ""))})
     return limits

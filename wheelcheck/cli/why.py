@@ -20,7 +20,7 @@ from wheelcheck.why import needed_names, why
 @options.output_options
 @options.scan_options
 def command(
-    inputs: tuple[str, ...], thing: str, output_format: str, verbose: bool, **scanning: Any
+    inputs: tuple[str, ...], thing: str, output_format: str, verbose: bool, **chosen: Any
 ) -> int:
     """Who needs a symbol version, a library, a CPU feature or a symbol?
 
@@ -31,7 +31,7 @@ def command(
       wheelcheck why dist/ avx2
       wheelcheck why dist/ std::thread
     """
-    audit = options.run_audit(inputs, make_settings(), **scanning)
+    audit = options.run_audit(inputs, make_settings(), chosen)
     uses = [use for subject in audit.subjects for use in why(subject, thing)]
     if output_format == "json":
         emit(dump({"thing": thing, "uses": plain(uses)}))

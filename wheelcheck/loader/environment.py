@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 
 from packaging.tags import Tag
-from packaging.utils import canonicalize_name
+from packaging.utils import canonicalize_name, canonicalize_version
 
 from wheelcheck.scan.facts import Binary, Form, Member, Package
 
@@ -49,7 +49,7 @@ def environments(packages: Sequence[Package]) -> Iterator[tuple[Environment, lis
             continue
         group = [first]
         for other in sorted(packages, key=lambda p: (not pins(first, p), p in judged)):
-            if all(_go_together(other, member) for member in group):
+            if all(_go_together(other, m) and not _pins_a_rival(other, m, packages) for m in group):
                 group.append(other)
         yield Environment(group), [package for package in group if package not in judged]
         judged.update(group)
@@ -61,11 +61,25 @@ def project_of(package: Package) -> str | None:
 
 def pins(by: Package, package: Package) -> bool:
     """Whether one package requires exactly the version of the other."""
-    return package.metadata is not None and any(
-        canonicalize_name(requirement.name) == project_of(package)
-        and str(requirement.specifier) == f"=={package.metadata.version}"
-        for requirement in by.requirements
+    versions = by.pinned.get(project_of(package) or "", ())
+    return (
+        package.metadata is not None and canonicalize_version(package.metadata.version) in versions
     )
+
+
+def _pins_a_rival(one: Package, other: Package, packages: Sequence[Package]) -> bool:
+    """Whether either pins another version of the other that was also given, and belongs with it."""
+    return any(
+        pins(by, rival) and _go_together(by, rival)
+        for by, package in ((one, other), (other, one))
+        if package.form is Form.WHEEL and project_of(package) in by.pinned and not pins(by, package)
+        for rival in packages
+        if project_of(rival) == project_of(package)
+    )
+
+
+def pythons_of(package: Package) -> frozenset[tuple[str, int, int]]:
+    return _interpreters(package.tags)
 
 
 def _go_together(one: Package, other: Package) -> bool:
@@ -73,6 +87,8 @@ def _go_together(one: Package, other: Package) -> bool:
         return False
     if one.form is Form.FILE:
         return True
+    if one.form is Form.INSTALLED:
+        return one.path == other.path
     return (
         project_of(one) != project_of(other)
         and _same_system(one, other)

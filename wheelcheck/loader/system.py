@@ -61,8 +61,8 @@ class SystemScope:
                 self._scope += [library for library in needed if library not in self._scope]
             recorded = symbol_table(platform.arch, _LIBC).releases
             self._newest = recorded[-1]
-            later = [release for release in recorded if release > platform.libc_version]
-            self._releases = [platform.libc_version, *later]
+            self._later = [release for release in recorded if release > platform.libc_version]
+            self._releases = [platform.libc_version, *(() if platform.machine else self._later)]
 
     def may_hold(self, library: str) -> bool:
         """Whether a system library may be in the process, if only because another needs it."""
@@ -175,7 +175,7 @@ class SystemScope:
             return Binding(Outcome.UNLINKED, elsewhere)
         first = min(versions, key=version_order)
         if self._platform.supports(first) is Support.YES:  # It came later, under an old version.
-            later = (r for r in self._releases if self._providers(symbol, r, libraries))
+            later = (r for r in self._later if self._providers(symbol, r, libraries))
             first = f"GLIBC_{dotted(next(later, self._newest))}"
         return Binding(Outcome.TOO_NEW, first)
 

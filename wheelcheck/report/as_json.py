@@ -12,18 +12,7 @@ SCHEMA_VERSION = 1
 
 def to_json(report: Report) -> str:
     """The report as `--format json` prints it."""
-    return dump(document(report))
-
-
-def document(report: Report) -> dict[str, Any]:
-    return {
-        "verdict": report.verdict,
-        "wheels": plain(report.wheels),
-        "targets": [],
-        "findings": plain(report.findings),
-        "not_checked": plain(report.not_checked),
-        "unreadable": plain(report.unreadable),
-    }
+    return dump({"verdict": report.verdict, **plain(report)})
 
 
 def dump(content: Mapping[str, Any]) -> str:

@@ -1,6 +1,7 @@
 """The text of `show`."""
 
 from wheelcheck.audit import Report
+from wheelcheck.report.findings import write_not_checked
 from wheelcheck.report.hardware import write_cpu, write_gpu
 from wheelcheck.report.page import Page
 from wheelcheck.summary.wheel import Wheel
@@ -20,7 +21,9 @@ def write_facts(page: Page, report: Report, wheel: Wheel) -> None:
     write_cpu(page, wheel.cpu)
     write_gpu(page, wheel.gpu)
     _write_compilers(page, wheel)
-    write_not_checked(page, report, wheel)
+    write_not_checked(
+        page, (item for item in report.not_checked if item.wheel == wheel.name), report
+    )
 
 
 def write_tags(page: Page, wheel: Wheel) -> None:
@@ -30,13 +33,23 @@ def write_tags(page: Page, wheel: Wheel) -> None:
     page.field("earns", "any (it holds no native code)" if earned == "any" else earned)
 
 
-def write_not_checked(page: Page, report: Report, wheel: Wheel) -> None:
-    if items := [item for item in report.not_checked if item.wheel == wheel.name]:
-        page.gap()
-    for item in items:
-        page.line(f"{item.what}: {item.reason}", "not checked: ", hang=4)
-        if page.verbose:
-            page.evidence(item.evidence)
+def write_sets(page: Page, report: Report) -> None:
+    for floor in report.sets:
+        page.heading(f"Together ({counted(len(floor.wheels), 'native input')})")
+        if report.sets[1:]:
+            page.field("of", page.few(floor.wheels, 4))
+        for label, text in (
+            ("earn", floor.best_tag or "no tag"),
+            (
+                "need",
+                ", ".join(f"{family}_{version}" for family, version in floor.versions.items()),
+            ),
+            ("CPU", floor.cpu and f"{floor.cpu} or later"),
+            ("driver", floor.driver and f"{floor.driver} or later"),
+            ("GPUs", floor.gpus is not None and (", ".join(floor.gpus) or "none")),
+        ):
+            if text:
+                page.field(label, text)
 
 
 def _write_versions(page: Page, wheel: Wheel) -> None:

@@ -62,6 +62,9 @@ class Page:
             )
             self.line(last, " " * indent + lead)
 
+    def shortened(self, text: str, longest: int) -> str:
+        return text if self.verbose or len(text) <= longest else text[: longest - 3] + "..."
+
     def few(self, items: Sequence[str], most: int) -> str:
         """The first items, demangled, and a count of the rest."""
         shown = items if self.verbose or len(items) <= most + 1 else items[:most]

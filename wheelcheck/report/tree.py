@@ -1,57 +1,14 @@
-"""How each library resolves, as data and as a drawing."""
+"""The drawing of `show --tree`."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterable
 
-from wheelcheck.loader.libraries import Load, Need, Via
+from wheelcheck.loader.libraries import Via
 from wheelcheck.report.page import Page
-from wheelcheck.rules.case import Subject
-from wheelcheck.rules.libraries import folders_tried
-from wheelcheck.rules.tags import candidates
-from wheelcheck.targets.platform import Platform
+from wheelcheck.summary.trees import Branch, Tree
 
 
-class Branch(NamedTuple):
-    """One needed library. A tree is the flat list of them, depth first."""
-
-    depth: int
-    name: str
-    file: str | None
-    via: str  # How it was found, or "system" or "not found".
-    tried: tuple[str, ...]
-
-
-class Tree(NamedTuple):
-    root: str
-    needs: tuple[Branch, ...]
-
-
-def trees(subject: Subject) -> list[Tree]:
-    platform = next(reversed(candidates(subject)), None)
-    return [
-        Tree(load.root.name, tuple(_branches(subject, load, platform))) for load in subject.loads
-    ]
-
-
-def _branches(subject: Subject, load: Load, platform: Platform | None) -> Iterator[Branch]:
-    stack: list[tuple[int, Need]] = [(1, need) for need in reversed(load.needs[load.root])]
-    expanded = {load.root}
-    while stack:
-        depth, need = stack.pop()
-        if found := need.found:
-            yield Branch(depth, need.name, found.name, need.via, ())
-            if load.loaded_by.get(found) is need.needer and found not in expanded:
-                expanded.add(found)
-                stack += [(depth + 1, inner) for inner in reversed(load.needs[found])]
-        elif platform and platform.supplies(need.name) and not need.obstacle:
-            yield Branch(depth, need.name, None, "system", ())
-        else:
-            tried = folders_tried(subject, load, need) if need.via is Via.OUTSIDE else []
-            yield Branch(depth, need.name, None, "not found", tuple(tried))
-
-
-def write_trees(page: Page, subject: Subject) -> None:
-    for tree in trees(subject):
+def write_trees(page: Page, trees: Iterable[Tree]) -> None:
+    for tree in trees:
         page.heading(tree.root)
         branches = tree.needs if page.verbose else _with_system_joined(tree.needs)
         for (twig, trunk), branch in zip(_strokes(branches), branches, strict=True):

@@ -135,8 +135,6 @@ def check_names(subject: Subject) -> Iterator[Finding]:
     package = subject.package
     if package.form is not Form.WHEEL:
         return
-    unsafe = (member.name for member in package.members if _leaves_folder(member.name))
-    yield from _grouped(UNSAFE_PATH, package, unsafe, "would be written outside the installation")
     places = Counter(member.installed for member in _files(package))
     twice = (member.name for member in _files(package) if places[member.installed] > 1)
     yield from _grouped(DUPLICATE_MEMBER, package, twice, "shares its place with another member")
@@ -155,10 +153,13 @@ def _is_for_linking(package: Package, name: str) -> bool:
     return name.startswith("lib") and name.endswith(".so") and not package.opens(name)
 
 
-def check_metadata(subject: Subject) -> Iterator[Finding]:
+def check_installable(subject: Subject) -> Iterator[Finding]:
+    """What makes pip refuse a wheel on any machine."""
     package, metadata = subject.package, subject.package.metadata
-    if metadata is None:
+    if metadata is None or package.form is not Form.WHEEL:
         return
+    unsafe = (member.name for member in package.members if _leaves_folder(member.name))
+    yield from _grouped(UNSAFE_PATH, package, unsafe, "would be written outside the installation")
     for member, problem in metadata.problems:
         yield INVALID_METADATA.finding(package, member, f"`{member}` {problem}")
     name = parse_wheel_name(package.path.name)
@@ -173,10 +174,16 @@ def check_metadata(subject: Subject) -> Iterator[Finding]:
             f"but METADATA says {metadata.project} {metadata.version}"
         )
         yield INVALID_METADATA.finding(package, f"{metadata.folder}/METADATA", message)
+
+
+def check_inner_tags(subject: Subject) -> Iterator[Finding]:
+    package, metadata = subject.package, subject.package.metadata
+    if metadata is None:
+        return
     file = f"{metadata.folder}/WHEEL"
     readable = any(member.name == file and not member.damage for member in package.members)
-    if readable and _meanings(name.tags) != _meanings(metadata.tags):
-        inner, outer = sorted(map(str, metadata.tags)), sorted(map(str, name.tags))
+    if readable and _meanings(package.tags) != _meanings(metadata.tags):
+        inner, outer = sorted(map(str, metadata.tags)), sorted(map(str, package.tags))
         message = (
             f"WHEEL gives {quoted(inner) or 'no tag'}, but the file name gives {quoted(outer)}"
         )
@@ -193,7 +200,7 @@ def _meanings(tags: frozenset[Tag]) -> set[object]:
 
 def check_record(subject: Subject) -> Iterator[Finding]:
     package, metadata = subject.package, subject.package.metadata
-    if metadata is None or metadata.record is None:
+    if metadata is None or metadata.record is None or package.form is not Form.WHEEL:
         return
     unhashed = {f"{metadata.folder}/RECORD{suffix}" for suffix in ("", ".jws", ".p7s")}
     rows = {row.name: row for row in metadata.record}

@@ -7,6 +7,7 @@ from packaging.requirements import Requirement
 
 from wheelcheck.cpu.facts import WheelCpu
 from wheelcheck.cpu.summary import summarise_cpu
+from wheelcheck.gpu.facts import NO_GPU
 from wheelcheck.gpu.summary import WheelGpu, summarise_gpu
 from wheelcheck.loader.environment import pins
 from wheelcheck.loader.libraries import Load
@@ -45,6 +46,8 @@ class Subject:
     @cached_property
     def gpu(self) -> WheelGpu:
         files = {binary.name: binary.gpu for binary in self.package.native_binaries}
+        if all(facts == NO_GPU for facts in files.values()):
+            return WheelGpu()
         metadata = self.package.metadata
         return summarise_gpu(files, metadata.project if metadata else "", self.requirements)
 

@@ -16,7 +16,7 @@ CPU_BEYOND_BASELINE = Rule(
     "A tag promises every CPU of its architecture. Code that was compiled for newer ones dies with "
     "SIGILL on the others. Features that are only chosen at run time, and variant modules such as "
     "`*_avx2.so`, do not count. Naming a CPU replaces this warning with a yes or a no.",
-    "if that is intended, say so with `--cpu`; otherwise build without `-march=` or `-m` flags",
+    "if that is intended, name the oldest CPU with `--cpu`; if not, build without `-march=`",
 )
 CPU_FEATURE_MISSING = Rule(
     "cpu-feature-missing",
@@ -40,7 +40,7 @@ RULES = (CPU_BEYOND_BASELINE, CPU_FEATURE_MISSING, UNKNOWN_INSTRUCTIONS)
 
 def check_cpu(subject: Subject) -> Iterator[Result]:
     package, cpu = subject.package, subject.cpu
-    named = any(m.cpu and m.cpu.arch == package.arch for m in subject.settings.machines)
+    named = any(m.cpu and m.cpu.arch == package.arch for m in subject.settings.targets.machines)
     if cpu.required and not named:
         uses = required_uses(cpu, cpu.required)
         oldest = f" ({cpu.oldest_cpu} or later)" if cpu.oldest_cpu else ""
@@ -48,7 +48,9 @@ def check_cpu(subject: Subject) -> Iterator[Result]:
             f"`{uses[0][0]}` requires {_features_of(uses)}{oldest}, "
             f"beyond the baseline of {package.arch}"
         )
-        yield CPU_BEYOND_BASELINE.finding(package, uses[0][0], message, _evidence(uses))
+        yield CPU_BEYOND_BASELINE.finding(
+            package, uses[0][0], message, _evidence(uses), about=cpu.oldest_cpu
+        )
     for file in cpu.files:
         for kind, functions, at_load, example in file.unknown:
             when = ", some of it run at load" if at_load else ""
@@ -69,7 +71,9 @@ def check_cpu_model(subject: Subject, model: CpuModel) -> Iterator[Finding]:
     if lacking := set(subject.cpu.required) - model.features:
         uses = required_uses(subject.cpu, lacking)
         message = f"`{uses[0][0]}` requires {_features_of(uses)}, which {model.name} lacks"
-        yield CPU_FEATURE_MISSING.finding(subject.package, uses[0][0], message, _evidence(uses))
+        yield CPU_FEATURE_MISSING.finding(
+            subject.package, uses[0][0], message, _evidence(uses), about=model.name
+        )
 
 
 def required_uses(cpu: WheelCpu, features: Collection[str]) -> list[tuple[str, FeatureUse]]:

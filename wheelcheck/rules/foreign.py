@@ -1,12 +1,11 @@
 """Files that are built for another architecture or C library than the tag's."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from wheelcheck.rules.case import Subject
 from wheelcheck.rules.model import Finding, Rule, Severity
 from wheelcheck.scan.facts import Binary, Package
 from wheelcheck.scan.layout import SCRIPTS
-from wheelcheck.targets.tags import LinuxTag
 from wheelcheck.wording import listed
 
 WRONG_ARCHITECTURE = Rule(
@@ -45,14 +44,21 @@ NATIVE_CODE_IN_PURE_WHEEL = Rule(
 RULES = (WRONG_ARCHITECTURE, WRONG_LIBC, FOREIGN_FILE, NATIVE_CODE_IN_PURE_WHEEL)
 
 
-def check_foreign_files(subject: Subject, promises: list[LinuxTag]) -> Iterator[Finding]:
+def check_pure_wheel(subject: Subject) -> Iterator[Finding]:
     package = subject.package
     if "any" in package.platform_tags and package.binaries:
         arches = listed(sorted({binary.elf.arch for binary in package.binaries}))
         message = f"the tag `any` promises every platform, but the wheel holds code for {arches}"
         yield _finding(NATIVE_CODE_IN_PURE_WHEEL, package, list(package.binaries), message)
-    stray = set(package.binaries if promises else ())
-    for arch, libc in dict.fromkeys((tag.arch, tag.libc or package.libc) for tag in promises):
+
+
+def check_foreign_files(
+    package: Package, systems: Iterable[tuple[str | None, str]]
+) -> Iterator[Finding]:
+    """`systems` are the pairs of architecture and C library that the package must serve."""
+    systems = list(dict.fromkeys(systems))
+    stray = set(package.binaries if systems else ())
+    for arch, libc in systems:
         native = package.binaries_for(arch, libc)
         essential = _without_counterpart(package, native)
         stray -= {*native, *essential}

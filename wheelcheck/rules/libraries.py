@@ -22,7 +22,7 @@ LIBRARY_NOT_ALLOWED = Rule(
     "the import fails wherever that library happens not to be installed. Each library is reported "
     "once, with the chain that needs it and the folders tried. Symbols that it might define are "
     "listed as not checked.",
-    "bundle the library, or pass `--exclude` if users are known to have it",
+    "bundle it with `wheelcheck repair`, or pass `--exclude` if users are known to have it",
 )
 LIBRARY_UNREACHABLE = Rule(
     "library-unreachable",
@@ -57,7 +57,8 @@ LIBPYTHON_LINKED = Rule(
     "A file links to the interpreter's shared library.",
     "Many Python builds have no libpython, and where the interpreter is static the link loads a "
     "second one. Extension modules take their Python symbols from the running interpreter.",
-    "drop `-lpython3.x` from the link line (in CMake, link to `Python::Module`)",
+    "drop `-lpython3.x` from the link line (in CMake, use `Python::Module`), "
+    "or let `wheelcheck repair` remove the link",
 )
 LIBRARY_SELDOM_INSTALLED = Rule(
     "library-seldom-installed",
@@ -84,7 +85,24 @@ GPU_LIBRARY_OPTIONAL = Rule(
     "a ROCm installation. It loads only where that toolkit is installed.",
     "tell users which toolkit to install, and pass `--exclude` for its libraries",
 )
+LIBRARY_MISSING = Rule(
+    "library-missing",
+    Severity.ERROR,
+    "The target does not have a needed library.",
+    "A profile lists what the node's loader can find. For a target that is only a name, nothing "
+    "tells what is installed, so a library outside the policy is a warning.",
+    "bundle the library, or install it on the target",
+)
+DRIVER_MISSING = Rule(
+    "driver-missing",
+    Severity.ERROR,
+    "A file links to a GPU driver's library, and a probed node has none.",
+    "A link, unlike a library that is opened on first use, fails at import.",
+    "run it on nodes with the driver, or have the driver installed",
+)
 RULES = (
+    LIBRARY_MISSING,
+    DRIVER_MISSING,
     LIBRARY_NOT_ALLOWED,
     LIBRARY_UNREACHABLE,
     LIBRARY_LOAD_ORDER,
@@ -120,7 +138,8 @@ def check_libraries(case: Case) -> Iterator[Finding]:
     supplied: dict[_Verdict, list[list[Absence]]] = {}
     for name, group in absences(case.subject, case.binaries).items():
         if case.platform.supplies(name) and not any(a.need.obstacle for a in group):
-            if reason := read_toml("libraries.toml")["seldom-installed"].get(name):
+            reason = read_toml("libraries.toml")["seldom-installed"].get(name)
+            if reason and not _is_probed(case):
                 yield _finding(case, _Verdict(LIBRARY_SELDOM_INSTALLED, f", but {reason}"), [group])
             continue
         judged = [(verdict, a) for a in group if (verdict := _judge(case, a))]
@@ -141,10 +160,16 @@ class _Verdict(NamedTuple):
     rule: Rule
     why: str  # Continues "`file` needs `library`".
     hint: str | None = None
+    severity: Severity | None = None
 
 
 def _gravity(verdict: _Verdict) -> int:
-    return list(Severity).index(verdict.rule.severity)
+    return list(Severity).index(verdict.severity or verdict.rule.severity)
+
+
+def _is_probed(case: Case) -> bool:
+    machine = case.platform.machine
+    return machine is not None and machine.libraries is not None
 
 
 def _judge(case: Case, absence: Absence) -> _Verdict | None:
@@ -156,20 +181,34 @@ def _judge(case: Case, absence: Absence) -> _Verdict | None:
         hint = "give the library a soname (`-Wl,-soname`) and link again"
         return _Verdict(LIBRARY_NOT_ALLOWED, " by a path that exists only where it was built", hint)
     supply = gpu_supply(case.subject, load, need)
+    if supply and supply.source is Source.DRIVER and _is_probed(case):
+        return _Verdict(DRIVER_MISSING, ", and the target has no such driver")
     if supply and supply.source in (Source.DRIVER, Source.REQUIREMENT):
         return None
     for library in case.links.libraries_named(need.name):
         if library.elf.arch == need.needer.elf.arch:
             return _judge_unreachable(case, absence, library)
-    if LIBPYTHON.fullmatch(need.name):
+    on_machine = case.platform.machine is not None
+    if LIBPYTHON.fullmatch(need.name) and not on_machine:
         return _Verdict(LIBPYTHON_LINKED, ", which many Python builds do not have")
+    if supply and on_machine and supply.source is not Source.ALTERNATIVE:
+        return _missing_on_machine(case, supply.distribution)
     if supply and (supply.distribution or supply.source is not Source.NOTHING):
         return _judge_gpu_library(case, need, supply)
     if suppliers := possible_suppliers(case.subject, load, need):
         why = f", which the dependency {quoted(suppliers, joint='or')} may supply"
         return _Verdict(LIBRARY_FROM_DEPENDENCY, why)
+    if on_machine:
+        return _missing_on_machine(case, None)
     why = f", which is not in the wheel and which {case.title} does not promise"
     return _Verdict(LIBRARY_NOT_ALLOWED, why)
+
+
+def _missing_on_machine(case: Case, distribution: str | None) -> _Verdict:
+    source = f" (`{distribution}` has it)" if distribution else ""
+    if _is_probed(case):
+        return _Verdict(LIBRARY_MISSING, f", which the target lacks{source}")
+    return _Verdict(LIBRARY_MISSING, f", which the target may lack{source}", None, Severity.WARNING)
 
 
 def _judge_gpu_library(case: Case, need: Need, supply: GpuSupply) -> _Verdict:
@@ -210,7 +249,7 @@ def _judge_unreachable(case: Case, absence: Absence, library: Binary) -> _Verdic
 
 def _loaded_beforehand(case: Case, load: Load, library: Binary) -> str | None:
     """What could make up for the missing search path, in words."""
-    if case.package.form is not Form.WHEEL:
+    if case.package.form in (Form.JAR, Form.FILE):
         return "it is loaded first or is on LD_LIBRARY_PATH"
     if not load.in_interpreter:
         run_directly = load.root.member.installed.startswith(f"{SCRIPTS}/")
@@ -241,7 +280,15 @@ def _finding(case: Case, verdict: _Verdict, groups: list[list[Absence]]) -> Find
     alone = all(group[0].need.needer.name == needer for group in groups)
     message = f"{f'`{needer}`' if alone else 'the wheel'} needs {quoted(names, 2)}{verdict.why}"
     evidence = dict.fromkeys(line for group in groups for line in trace(case.subject, group))
-    return verdict.rule.finding(case.package, needer, message, evidence, hint=verdict.hint)
+    return verdict.rule.finding(
+        case.package,
+        needer,
+        message,
+        evidence,
+        hint=verdict.hint,
+        severity=verdict.severity,
+        about=", ".join(names),
+    )
 
 
 def folders_tried(subject: Subject, load: Load, need: Need) -> list[str]:

@@ -29,7 +29,7 @@ EXECUTABLE_STACK = Rule(
     "s390x a missing PT_GNU_STACK header means the same. From glibc 2.41 `dlopen` fails with "
     "`cannot enable executable stack`, and every manylinux tag includes those systems. Programs, "
     "and musl, are not affected.",
-    "link with `-Wl,-z,noexecstack`",
+    "link with `-Wl,-z,noexecstack`, or run `wheelcheck repair --clear-execstack`",
 )
 TEXT_RELOCATIONS = Rule(
     "text-relocations",
@@ -112,7 +112,11 @@ def check_loading(case: Case) -> Iterator[Finding]:
 
 def _check_opened_library(case: Case, binary: Binary) -> Iterator[Finding]:
     demands, name = binary.elf.demands, binary.name
-    if case.platform.libc == "glibc" and needs_executable_stack(binary):
+    if (
+        case.platform.libc == "glibc"
+        and case.platform.includes((2, 41))
+        and needs_executable_stack(binary)
+    ):
         how = "asks for" if demands.stack is Stack.EXECUTABLE else "has no PT_GNU_STACK, implying"
         message = f"`{name}` {how} an executable stack, which glibc 2.41 and later refuse"
         yield EXECUTABLE_STACK.finding(case.package, name, message)
@@ -130,18 +134,21 @@ def needs_executable_stack(binary: Binary) -> bool:
 
 def _check_segments(case: Case, binary: Binary) -> Iterator[Finding]:
     platform, segments = case.platform, binary.elf.demands.segments
+    page_size = platform.machine.page_size if platform.machine else None
     # The kernel maps a program, and looks only at pages. Old glibc also holds to `p_align`.
     strict = binary.elf.kind is Kind.LIBRARY and platform.libc == "glibc"
     strict &= platform.libc_version < (2, 35)
     if broken := [s for s in segments if _shift(s, max(_SMALL_PAGE, s.align * strict))]:
         message = f"`{binary.name}` has a segment whose offset and address are not aligned alike"
         yield MISALIGNED_SEGMENT.finding(case.package, binary.name, message, map(_describe, broken))
-    elif platform.arch in _LARGE_PAGE_SYSTEMS:
+    elif platform.arch in _LARGE_PAGE_SYSTEMS and (page_size or _LARGE_PAGE) >= _LARGE_PAGE:
         unfit = [
             s for s in segments if _shift(s, _LARGE_PAGE) or (strict and s.align < _LARGE_PAGE)
         ]
         if unfit:
             severity, where = _LARGE_PAGE_SYSTEMS[platform.arch]
+            if page_size:
+                severity, where = Severity.ERROR, "as on the target"
             message = f"`{binary.name}` does not load where the page size is 64 KiB, {where}"
             evidence = map(_describe, unfit)
             yield PAGE_SIZE.finding(case.package, binary.name, message, evidence, severity=severity)

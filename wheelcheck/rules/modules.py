@@ -11,6 +11,7 @@ from wheelcheck.rules.case import Subject
 from wheelcheck.rules.model import Finding, Rule, Severity
 from wheelcheck.scan.facts import Binary, Form, Member, Package
 from wheelcheck.scan.layout import data_category
+from wheelcheck.targets.machine import Python
 from wheelcheck.wording import listed, quoted
 
 MISSING_ENTRY_POINT = Rule(
@@ -75,19 +76,27 @@ def check_entry_points(subject: Subject) -> Iterator[Finding]:
 
 
 def check_suffixes(subject: Subject) -> Iterator[Finding]:
-    package = subject.package
+    tags = {Tag(tag.interpreter, tag.abi, "any") for tag in subject.package.tags}
+    return _check_suffixes(subject.package, sorted(tags, key=str), "the tag promises")
+
+
+def check_suffixes_for(subject: Subject, python: Python) -> Iterator[Finding]:
+    tag = Tag("{}{}{}".format(python.implementation, *python.version), python.abi, "any")
+    return _check_suffixes(subject.package, [tag], "the target runs")
+
+
+def _check_suffixes(package: Package, tags: list[Tag], claim: str) -> Iterator[Finding]:
     modules: dict[str, list[Binary]] = {}
     for binary in package.native_binaries:
         if binary.has_entry_point:
             modules.setdefault(binary.module_path, []).append(binary)
-    tags = sorted({Tag(tag.interpreter, tag.abi, "any") for tag in package.tags}, key=str)
     for builds in modules.values():
         unserved = [tag for tag in tags if not _is_served(package, tag, builds)]
         if unserved:
             promised = listed(f"{tag.interpreter}-{tag.abi}" for tag in unserved)
             suffixes = quoted(f".{build.module_suffix}.so" for build in builds)
             message = (
-                f"the tag promises {promised}, but only Pythons that look for {suffixes} "
+                f"{claim} {promised}, but only Pythons that look for {suffixes} "
                 f"find `{builds[0].name}`"
             )
             several = len(builds) > 1 and all(tag.abi == "none" for tag in unserved)

@@ -12,7 +12,11 @@ from wheelcheck.rules import (
     loading,
     machines,
     modules,
+    project,
+    pypi,
+    regressions,
     search_paths,
+    sets,
     stable_abi,
     symbols,
     tags,
@@ -30,29 +34,40 @@ RULE_GROUPS: dict[str, tuple[Rule, ...]] = {
     "Python": (*modules.RULES, *stable_abi.RULES),
     "CPU": cpu.RULES,
     "GPU": gpu.RULES,
+    "Machines": machines.RULES,
     "The archive": archive.RULES,
+    "Releases": (*project.RULES, *pypi.RULES, *sets.RULES),
+    "Changes": regressions.RULES,
 }
 RULES = {rule.id: rule for group in RULE_GROUPS.values() for rule in group}
 
 Check = Callable[[Subject], Iterator[Result]]
 
-# What the scan could not read. Every report lists it.
-OMISSIONS: tuple[Check, ...] = (cpu.unchecked_cpu, gpu.unchecked_gpu)
-CHECKS: tuple[Check, ...] = (
-    tags.check_tags,
-    search_paths.check_search_paths,
+_OMISSIONS: tuple[Check, ...] = (cpu.unchecked_cpu, gpu.unchecked_gpu)
+SHOW_CHECKS = (*_OMISSIONS, archive.unread_members)
+# The faults that a user meets on any machine.
+FIT_CHECKS = (
+    *_OMISSIONS,
+    archive.check_contents,
+    archive.check_installable,
     modules.check_entry_points,
+    modules.check_execute_bits,
+    gpu.check_gpu,
+)
+CHECKS = (
+    *FIT_CHECKS,
+    tags.check_tags,
+    foreign.check_pure_wheel,
+    search_paths.check_search_paths,
     modules.check_suffixes,
     modules.check_placement,
-    modules.check_execute_bits,
     stable_abi.check_stable_abi,
     cpu.check_cpu,
-    gpu.check_gpu,
-    machines.check_machines,
-    archive.check_contents,
     archive.check_names,
-    archive.check_metadata,
+    archive.check_inner_tags,
     archive.check_record,
+    project.check_project_rules,
+    pypi.check_pypi,
 )
 
 

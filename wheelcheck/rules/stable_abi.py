@@ -7,6 +7,7 @@ from functools import cache
 from wheelcheck.rules.case import Subject
 from wheelcheck.rules.model import NotChecked, Result, Rule, Severity
 from wheelcheck.scan.facts import Binary
+from wheelcheck.targets.machine import Python
 from wheelcheck.versions import Number, dotted
 from wheelcheck.wording import counted
 
@@ -36,6 +37,14 @@ def check_stable_abi(subject: Subject) -> Iterator[Result]:
     for binary in package.native_binaries:
         if names := _python_symbols(subject, binary):
             yield from _judge(subject, binary, names, oldest)
+
+
+def check_stable_abi_for(subject: Subject, python: Python) -> Iterator[Result]:
+    """On one interpreter, only a symbol that it is too old for is sure to fail."""
+    if any(tag.abi.startswith("abi3") for tag in subject.package.tags):
+        for binary in subject.package.native_binaries:
+            if names := _python_symbols(subject, binary):
+                yield from _judge(subject, binary, names & _stable_abi().keys(), python.version[:2])
 
 
 def _judge(subject: Subject, binary: Binary, names: set[str], oldest: Number) -> Iterator[Result]:

@@ -11,7 +11,7 @@ from wheelcheck.rules.model import NotChecked, Result, Rule, Severity
 from wheelcheck.rules.versions import SYMBOL_TOO_NEW
 from wheelcheck.scan.facts import Binary
 from wheelcheck.targets.platform import Support
-from wheelcheck.versions import split_version, version_order
+from wheelcheck.versions import dotted, split_version, version_order
 from wheelcheck.wording import counted, listed
 
 UNDEFINED_SYMBOL = Rule(
@@ -110,10 +110,10 @@ def check_symbols(case: Case) -> Iterator[Result]:
             message = (
                 f"`{binary.name}` needs {counted(len(since), 'symbol')} from as late as "
                 f"{max(since.values(), key=version_order)} without saying so, "
-                f"but {case.title} allows {case.platform.limit(family)}"
+                f"but {case.title} {case.platform.limit(family)}"
             )
             evidence = [f"{name} (since {version})" for name, version in sorted(since.items())]
-            yield SYMBOL_TOO_NEW.finding(case.package, binary.name, message, evidence)
+            yield SYMBOL_TOO_NEW.finding(case.package, binary.name, message, evidence, about=family)
     if unchecked:
         names = set().union(*unchecked.values())
         sources = sorted({source for detail in unchecked for source in detail.split(", ")})
@@ -152,7 +152,8 @@ def _fault(case: Case, symbol: Import, binding: Binding, causes: Causes) -> _Fau
         why = f"that glibc {detail} no longer binds, though {case.title} includes it"
         return _Fault(SYMBOL_NOT_EVERYWHERE, why)
     if outcome is Outcome.UNLINKED:
-        why = f"that the oldest {case.title} systems keep in `{detail}`"
+        release = dotted(case.platform.libc_version)
+        why = f"that glibc {release} keeps in `{detail}`, which is not loaded"
         return _Fault(SYMBOL_NOT_EVERYWHERE, why, left_off(detail).hint)
     definers = [b for b in case.links.definers(symbol) if b.elf.arch == case.platform.arch]
     if definers:

@@ -19,7 +19,7 @@ UNPORTABLE_TAG = Rule(
     "`linux_x86_64` is what a plain build writes. It says only that the wheel was built on some "
     "Linux, and PyPI refuses it. The finding says which tag the wheel could carry; `--policy` "
     "holds it to one. A bare file or a jar has no tag, and draws this only if it meets no policy.",
-    "give the wheel the tag that it earns",
+    "run `wheelcheck repair`",
 )
 INVALID_TAG = Rule(
     "invalid-tag",
@@ -126,7 +126,9 @@ def check_tags(subject: Subject) -> Iterator[Result]:
         tag = parse_linux_tag(name)
         if "linux" in name and not (tag and tag.arch):
             yield INVALID_TAG.finding(package, None, f"`{name}` is not a platform tag", [name])
-    yield from check_foreign_files(subject, [tag for tag in tags if tag.arch in ARCHITECTURES])
+    yield from check_foreign_files(
+        package, [(tag.arch, tag.libc or package.libc) for tag in tags if tag.arch in ARCHITECTURES]
+    )
     if promised := platforms(subject):
         yield from _without_repeats(subject, promised)
     elif choices := candidates(subject):
@@ -168,14 +170,15 @@ def _check_without_promise(subject: Subject, choices: list[Platform]) -> Iterato
     claimed = [tag for tag in package.platform_tags if tag.startswith("linux_")]
     if not claimed and (package.form is Form.WHEEL or not obstacles):
         return
+    hint: str | None
     message = f"{quoted(claimed)} promises nothing" if claimed else "it meets no policy as it is"
     if reachable is None:
         message += f"; not even {choices[-1].tag} is within reach without a rebuild"
         hint = "build in a manylinux or musllinux image"
     elif obstacles:
-        message += f"; with its outside libraries dealt with, it could reach {reachable.tag}"
-        hint = "bundle those libraries; their own needs then count toward the tag"
+        message += f"; `repair` could reach {reachable.tag}, if the libraries that it bundles allow"
+        hint = None
     else:
-        message += f", though the wheel earns {reachable.tag}"
-        hint = f"retag it as {reachable.tag}"
+        message += f"; `retag` would reach {reachable.tag}"
+        hint = "run `wheelcheck retag`"
     yield UNPORTABLE_TAG.finding(package, None, message, obstacles, hint=hint)

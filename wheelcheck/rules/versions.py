@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from wheelcheck.elf.dynamic import VersionNeed
+from wheelcheck.elf.facts import Kind
 from wheelcheck.loader.links import Links
 from wheelcheck.loader.system import system_scope
 from wheelcheck.rules.case import Case
@@ -22,7 +23,7 @@ SYMBOL_TOO_NEW = Rule(
     "came later than the tag. A version is judged by the library that must supply it, so those of "
     "bundled libraries never count. A tag that has no listed policy fixes only the glibc release: "
     "a need on another library that the neighbouring policies disagree on is a warning.",
-    "build in the manylinux image of the tag, or give the wheel the tag that it earns",
+    "build in the tag's manylinux image, or let `wheelcheck retag` write the tag that it earns",
 )
 PRIVATE_SYMBOL = Rule(
     "private-symbol",
@@ -106,24 +107,42 @@ def _unmet_versions(
     case: Case, binary: Binary, family: str, support: Support, needs: list[VersionNeed]
 ) -> Finding:
     platform, evidence = case.platform, bound_to(binary, needs)
+    severity = Severity.WARNING if support is Support.UNSURE else None
     if family == "GLIBC_PRIVATE":
         message = f"`{binary.name}` needs GLIBC_PRIVATE, which differs from one glibc to the next"
-        return PRIVATE_SYMBOL.finding(case.package, binary.name, message, evidence)
+        return PRIVATE_SYMBOL.finding(
+            case.package, binary.name, message, evidence, severity=severity
+        )
     versions = sorted({need.version for need in needs}, key=version_order)
     numbered = [version for version in versions if split_version(version)[1]]
     wanted = listed([*numbered[-1:], *(version for version in versions if version not in numbered)])
     message = f"`{binary.name}` needs {wanted}, "
     if support is Support.UNSURE:
-        message += f"and no listed policy tells whether every {case.title} system has it"
+        message += f"and nothing tells whether {case.title} has it"
     elif numbered:
-        message += f"but {case.title} allows {platform.limit(family)}"
+        message += f"but {case.title} {platform.limit(family)}"
     else:
-        message += f"which {case.title} does not allow"
-    severity = Severity.WARNING if support is Support.UNSURE else None
-    hint = PACKED_RELOCATIONS.remedy if versions == [_RELR_MARKER] else None
+        message += f"which {case.title} does not have"
+    hint = PACKED_RELOCATIONS.remedy if versions == [_RELR_MARKER] else _hint(case, binary, needs)
     return SYMBOL_TOO_NEW.finding(
-        case.package, binary.name, message, evidence, severity=severity, hint=hint
+        case.package, binary.name, message, evidence, severity=severity, hint=hint, about=family
     )
+
+
+def _hint(case: Case, binary: Binary, needs: list[VersionNeed]) -> str | None:
+    """Offer `--rebind` where it would cure the finding whole."""
+    from wheelcheck.targets.rebinding import can_rebind
+
+    unmet = {(need.library, need.version) for need in needs}
+    symbols = [s for s in binary.elf.imports if (s.library, s.version) in unmet]
+    covered = {(symbol.library, symbol.version) for symbol in symbols} == unmet
+    if (
+        binary.elf.kind is Kind.LIBRARY
+        and covered
+        and all(can_rebind(s, case.platform) for s in symbols)
+    ):
+        return "`wheelcheck repair --rebind` can bind these to older versions, with no rebuild"
+    return None
 
 
 def check_bundled_versions(case: Case) -> Iterator[Finding]:
@@ -143,7 +162,9 @@ def check_bundled_versions(case: Case) -> Iterator[Finding]:
             wanted = listed(sorted(need.version for need in needs))
             message = f"`{binary.name}` needs {wanted}, which `{library.name}` does not define"
             evidence = bound_to(binary, sorted(needs))
-            yield VERSION_NOT_DEFINED.finding(case.package, binary.name, message, evidence)
+            yield VERSION_NOT_DEFINED.finding(
+                case.package, binary.name, message, evidence, about=library.base_name
+            )
         for name, needs in orphaned.items():
             message = (
                 f"`{binary.name}` needs versions from `{name}`, but nothing loads that library"
@@ -157,9 +178,10 @@ def check_packed_relocations(case: Case) -> Iterator[Finding]:
     packed = [b for b in case.binaries if b.elf.packed_relocations and not b.elf.is_static]
     platform = case.platform
     if platform.libc == "musl":
-        if packed:
+        if packed and not (platform.machine and platform.libc_version >= (1, 2, 4)):
             message = "packed relocations (DT_RELR) need musl 1.2.4 or later (Alpine 3.18)"
             severity = Severity.WARNING if platform.libc_version < (1, 2) else Severity.NOTE
+            severity = Severity.ERROR if platform.machine else severity
             files = [binary.name for binary in packed]
             yield PACKED_RELOCATIONS.finding(case.package, None, message, files, severity=severity)
         return
@@ -171,7 +193,7 @@ def check_packed_relocations(case: Case) -> Iterator[Finding]:
         if needs and "libc.so.6" in binary.elf.needed:
             message += "so it crashes before glibc 2.36 and is refused from then on"
         elif platform.libc_version < (2, 36):
-            message += f"so it crashes before glibc 2.36, which {case.title} includes"
+            message += "so it crashes before glibc 2.36"
         else:
             continue
         yield PACKED_RELOCATIONS.finding(case.package, binary.name, message, ["DT_RELR"])

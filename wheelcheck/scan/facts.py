@@ -12,8 +12,10 @@ from typing import NamedTuple
 
 from packaging.requirements import Requirement
 from packaging.tags import Tag
+from packaging.utils import canonicalize_name, canonicalize_version
 
 from wheelcheck.archive.metadata import Metadata
+from wheelcheck.archive.reader import Container
 from wheelcheck.cpu.facts import FileCpu
 from wheelcheck.elf.facts import ElfFacts, Kind
 from wheelcheck.gpu.facts import FileGpu
@@ -26,6 +28,7 @@ class Form(StrEnum):
     WHEEL = "wheel"
     JAR = "jar"
     FILE = "file"
+    INSTALLED = "installed"
 
 
 class Member(NamedTuple):
@@ -103,7 +106,7 @@ class Binary:
 
 @dataclass(frozen=True, eq=False)
 class Package:
-    """A wheel, a bare ELF file, or the files for one platform in a jar."""
+    """A wheel, an installed distribution, a bare ELF file, or one platform's files in a jar."""
 
     name: str
     path: Path
@@ -113,10 +116,26 @@ class Package:
     tags: frozenset[Tag] = frozenset()
     metadata: Metadata | None = None
     misnamed: bool = False  # Installers refuse the file name, so `tags` are those of WHEEL.
+    archive: Container | None = None
+
+    @property
+    def size(self) -> int:
+        return self.archive.size if self.archive else sum(member.size for member in self.members)
 
     @property
     def requirements(self) -> tuple[Requirement, ...]:
         return self.metadata.requirements if self.metadata else ()
+
+    @cached_property
+    def pinned(self) -> dict[str, set[str]]:
+        """The exact versions that it requires, by project, both in their canonical forms."""
+        pinned: dict[str, set[str]] = {}
+        for requirement in self.requirements:
+            for specifier in requirement.specifier:
+                if specifier.operator in ("==", "==="):
+                    versions = pinned.setdefault(canonicalize_name(requirement.name), set())
+                    versions.add(canonicalize_version(specifier.version))
+        return pinned
 
     @cached_property
     def platform_tags(self) -> list[str]:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from wheelcheck.errors import InputError, nearest
 from wheelcheck.scan.facts import Package
+from wheelcheck.scan.installed import site_folders
 from wheelcheck.scan.options import ScanOptions
 from wheelcheck.scan.packages import scan_file
 
@@ -62,10 +63,12 @@ def find_files(inputs: Inputs) -> tuple[list[Path], list[Unreadable]]:
 def _expand(given: str) -> list[Path]:
     path = Path(given)
     if path.is_dir() and given:
+        if not next(path.glob("*.whl"), None) and site_folders(path):
+            return [path]
         if not (
             wheels := sorted(p for p in path.iterdir() if p.suffix == ".whl" and not p.is_dir())
         ):
-            raise InputError("the folder holds no wheel")
+            raise InputError("the folder holds no wheel and no installed package")
         return wheels
     if path.is_file():
         return [path]

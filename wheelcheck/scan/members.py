@@ -105,7 +105,7 @@ class MemberScan:
                 pass
         except DamagedMember as error:
             return member._replace(damage=str(error)), None
-        opens = _libraries_opened(head) if name.endswith(".py") else None
+        opens = libraries_opened(head) if name.endswith(".py") else None
         digest = encode_digest(hasher.digest())
         return member._replace(digest=digest, is_script=head.startswith(b"#!"), opens=opens), None
 
@@ -140,7 +140,8 @@ def _spool(chunks: Iterator[bytes], name: str) -> mmap.mmap:
         ) from None
 
 
-def _libraries_opened(source: bytes) -> tuple[str, ...] | None:
+def libraries_opened(source: bytes) -> tuple[str, ...] | None:
+    """The library names in Python code, if it opens libraries itself."""
     if not any(word in source for word in _OPENS_LIBRARIES):
         return None
     return tuple(sorted({name.decode() for name in _LIBRARY_NAME.findall(source)}))

@@ -1,4 +1,4 @@
-"""Turn one file into packages: a wheel, a jar or a bare ELF file."""
+"""Turn one input into packages: a wheel, a jar, a bare ELF file or an environment."""
 
 import mmap
 import os
@@ -13,6 +13,7 @@ from wheelcheck.elf.image import MAGIC
 from wheelcheck.errors import InputError
 from wheelcheck.scan.binaries import Scanned, scan_elf
 from wheelcheck.scan.facts import Binary, Form, Member, Package
+from wheelcheck.scan.installed import scan_installed, site_folders
 from wheelcheck.scan.layout import installed_path, loose_path
 from wheelcheck.scan.members import MemberScan
 from wheelcheck.scan.options import ScanOptions
@@ -21,6 +22,8 @@ from wheelcheck.scan.options import ScanOptions
 def scan_file(path: Path, options: ScanOptions) -> list[Package]:
     """Raises InputError, with a message that does not repeat the path."""
     try:
+        if path.is_dir():
+            return scan_installed(site_folders(path), options)
         with path.open("rb") as file:
             if file.read(4) == MAGIC:
                 return [_scan_bare_elf(path, file, options)]
@@ -83,7 +86,16 @@ def _scan_wheel(path: Path, archive: Archive, folders: list[str], options: ScanO
         raise InputError(f"it is a wheel for {system} (`{platforms[0]}`), not for Linux")
     algorithms = {row.name: row.algorithm for row in metadata.record or ()}
     scanned = MemberScan(archive, path.name, installed_path, algorithms, options).run()
-    return Package(path.name, path, Form.WHEEL, *_parted(scanned), tags, metadata, name is None)
+    return Package(
+        path.name,
+        path,
+        Form.WHEEL,
+        *_parted(scanned),
+        tags,
+        metadata,
+        name is None,
+        archive.container(),
+    )
 
 
 def _parted(scanned: list[Scanned]) -> tuple[tuple[Member, ...], tuple[Binary, ...]]:

@@ -9,6 +9,7 @@ from wheelcheck.rules.versions import system_needs
 from wheelcheck.scan.facts import Binary
 from wheelcheck.summary.cpu import Cpu, cpu_facts
 from wheelcheck.summary.gpu import Gpu, gpu_facts
+from wheelcheck.summary.trees import Tree
 from wheelcheck.versions import FAMILIES, Number, dotted, split_version
 
 
@@ -34,6 +35,8 @@ class OutsideLibrary:
 @dataclass(frozen=True)
 class Wheel:
     name: str
+    path: str
+    size: int  # In bytes, as stored.
     claimed_tags: tuple[str, ...]
     best_tag: str | None
     arch: str | None
@@ -44,6 +47,7 @@ class Wheel:
     compilers: Mapping[str, tuple[str, ...]]  # The files that each compiler had a part in.
     cpu: Cpu
     gpu: Gpu
+    trees: tuple[Tree, ...] | None = None  # Only when asked for.
 
 
 def summarise(subject: Subject) -> Wheel:
@@ -54,6 +58,8 @@ def summarise(subject: Subject) -> Wheel:
             compilers.setdefault(compiler, []).append(binary.name)
     return Wheel(
         name=package.name,
+        path=str(package.path),
+        size=package.size,
         claimed_tags=tuple(package.platform_tags),
         best_tag=best_tag(subject),
         arch=package.arch,

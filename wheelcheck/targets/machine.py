@@ -25,18 +25,24 @@ class Machine:
     """
 
     name: str
+    distribution: str | None = None  # Of a named target, whose versions follow from it.
     probed: bool = False  # From a profile: a library that `libraries` lacks is not there.
     arch: str | None = None
     libc: str | None = None  # "glibc" or "musl"
     libc_version: Number | None = None
     highest: tuple[tuple[str, Number], ...] = ()  # By family, as in ("GLIBCXX", (3, 4, 19)).
-    named_versions: frozenset[str] = frozenset()  # Such as "CXXABI_TM_1".
+    named_versions: frozenset[str] | None = None  # Such as "CXXABI_TM_1".
     libraries: frozenset[str] | None = None  # The names that the loader can find.
     page_size: int | None = None
     python: Python | None = None
     cpu: "CpuModel | None" = None
     gpus: "tuple[Gpu, ...] | None" = None  # Each kind once; empty if it surely has none.
     driver: "Driver | None" = None  # NVIDIA's.
+
+    @property
+    def is_system(self) -> bool:
+        """Whether more is said of it than its hardware."""
+        return self.probed or self.libc is not None or self.python is not None
 
 
 class Silent(NamedTuple):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from wheelcheck.elf.architectures import ARCHITECTURES
+from wheelcheck.targets.machine import Machine
 from wheelcheck.versions import Number, dotted, split_version
 
 # musl is one file, which answers to all of these names.
@@ -19,7 +20,10 @@ class Support(Enum):
 
 @dataclass(frozen=True, eq=False)
 class Platform:
-    """Every system that a policy promises: its C library release and all later ones."""
+    """Every system that a policy promises: its C library release and all later ones.
+
+    With a `machine`, it is that machine alone.
+    """
 
     name: str  # "manylinux_2_17"
     arch: str
@@ -32,10 +36,15 @@ class Platform:
     forbidden: Mapping[str, frozenset[str]] = field(default_factory=dict)
     listed: bool = True
     next_listed: "Platform | None" = None  # For a tag that lies between two listed policies.
+    machine: Machine | None = None
 
     @property
     def tag(self) -> str:
         return f"{self.name}_{self.arch}"
+
+    def includes(self, release: Number) -> bool:
+        """Whether it has systems with that release of the C library, or a later one."""
+        return self.machine is None or self.libc_version >= release
 
     def supplies(self, library: str) -> bool:
         if self.libc == "musl":
@@ -49,6 +58,12 @@ class Platform:
             return Support.YES
         if wanted is not None and wanted <= self.highest[family]:
             return Support.YES
+        if (
+            self.machine
+            and wanted is None
+            and (version == "GLIBC_PRIVATE" or self.machine.named_versions is None)
+        ):
+            return Support.NO if version == "GLIBC_ABI_DT_RELR" else Support.UNSURE
         # An unlisted tag fixes the glibc release, and leaves the other libraries open.
         if self.listed or (family == "GLIBC" and not version.startswith("GLIBC_ABI_")):
             return Support.NO
@@ -57,9 +72,12 @@ class Platform:
         return Support.UNSURE
 
     def limit(self, family: str) -> str:
-        """The limit on a family of versions, in words."""
+        """The limit on a family of versions, in words that follow the platform's name."""
         highest = self.highest.get(family)
-        return f"up to {family}_{dotted(highest)}" if highest else f"no {family} version"
+        verb = "has" if self.machine else "allows"
+        return (
+            f"{verb} up to {family}_{dotted(highest)}" if highest else f"{verb} no {family} version"
+        )
 
 
 def is_musl_itself(library: str) -> bool:

@@ -2,16 +2,15 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any
+from pathlib import Path
 
 from wheelcheck.data import data_path, read_toml
 from wheelcheck.elf.architectures import ARCHITECTURES
 from wheelcheck.errors import UnknownNameError
 from wheelcheck.targets.platform import Platform
+from wheelcheck.targets.policy_file import PolicyTable, read_policy_file
 from wheelcheck.targets.tags import LEGACY_NAMES, LinuxTag, parse_linux_tag
 from wheelcheck.versions import FAMILIES, number
-
-PolicyTable = Mapping[str, Any]  # The contents of one file in `policies/manylinux/`.
 
 
 class Policies:
@@ -82,6 +81,10 @@ class Policies:
         if (tag.policy, arch) not in self._platforms:
             self._platforms[tag.policy, arch] = _platform_of(self.table(tag.policy), tag, arch)
         return self._platforms[tag.policy, arch]
+
+
+def load_policies(policy_file: Path | None = None) -> Policies:
+    return Policies(read_policy_file(policy_file) if policy_file else None)
 
 
 def _platform_of(table: PolicyTable, tag: LinuxTag, arch: str) -> Platform | None:

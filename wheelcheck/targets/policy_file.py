@@ -1,20 +1,21 @@
 """Read policies in auditwheel's JSON format."""
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from wheelcheck.errors import InputError
-from wheelcheck.targets.policies import PolicyTable
 from wheelcheck.targets.tags import parse_linux_tag
+from wheelcheck.textfiles import read_text
 from wheelcheck.versions import dotted, split_version
+
+PolicyTable = Mapping[str, Any]  # The contents of one file in `policies/manylinux/`.
 
 
 def read_policy_file(path: Path) -> dict[str, PolicyTable]:
     try:
-        entries = json.loads(path.read_bytes())
-    except OSError as error:
-        raise InputError(f"cannot read policy file `{path}`: {error.strerror}") from None
+        entries = json.loads(read_text(path))
     except (ValueError, RecursionError) as error:
         raise InputError(f"policy file `{path}` is not JSON: {error}") from None
     try:

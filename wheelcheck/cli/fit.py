@@ -1,0 +1,36 @@
+"""`wheelcheck fit`"""
+
+from typing import Any
+
+import click
+
+from wheelcheck.api import make_settings
+from wheelcheck.cli import options
+from wheelcheck.cli.reporting import deliver, report_options
+from wheelcheck.targets.choice import choose_targets
+
+
+@click.command("fit")
+@options.inputs_argument
+@options.target_options
+@options.exclude_option
+@options.fail_on_option
+@report_options
+@options.scan_options
+def command(
+    inputs: tuple[str, ...], exclude: tuple[str, ...], fail_on: str | None, **chosen: Any
+) -> int:
+    """Will it run on these machines?
+
+    An INPUT is a wheel, a folder of wheels, NAME==VERSION, or an installed environment. With no
+    target option, the target is this machine. Only what matters there is a finding.
+
+    \b
+    Examples:
+      wheelcheck fit jaxlib==0.10.2 --target centos-7
+      wheelcheck fit dist/ --target rocky-9 --cpu zen3 --gpu A100 --driver 550.54
+      wheelcheck fit .venv --target nodes/
+    """
+    targets = choose_targets(**options.take(chosen, options.TARGET_KEYS), default_here=True)
+    audit = options.run_audit(inputs, make_settings(exclude=exclude, targets=targets), chosen)
+    return deliver(audit.fit(), audit, chosen, fail_on)

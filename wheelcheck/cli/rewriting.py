@@ -1,0 +1,83 @@
+"""What `retag` and `repair` share: their common options, and the run itself."""
+
+import os
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import click
+
+from wheelcheck.cli import options
+from wheelcheck.cli.exits import COULD_NOT, FAILED, PASSED, complain
+from wheelcheck.cli.output import emit, new_page
+from wheelcheck.errors import WheelcheckError
+from wheelcheck.repair.options import Request
+from wheelcheck.repair.run import rewrite
+from wheelcheck.report.plan import outcomes_as_json, write_outcome
+from wheelcheck.rules.settings import Settings
+from wheelcheck.targets.tags import LinuxTag
+
+
+def shared_options(command: options.Command) -> options.Command:
+    decorators = (
+        click.argument(
+            "wheels", metavar="WHEEL...", nargs=-1, required=True, type=click.Path(readable=False)
+        ),
+        click.option(
+            "-w",
+            "--wheel-dir",
+            type=click.Path(readable=False),
+            default="wheelhouse/",
+            show_default=True,
+            help="The folder to write into.",
+        ),
+        click.option("--dry-run", is_flag=True, help="Print the plan, and write nothing."),
+        options.policy_file_option,
+        options.output_options,
+        click.option(
+            "-j",
+            "--jobs",
+            type=click.IntRange(min=1),
+            metavar="N",
+            help="Cores to use. The result does not depend on it.  [default: all]",
+        ),
+        click.option(
+            "--limit",
+            "limits",
+            metavar="NAME=N",
+            multiple=True,
+            help="Change a limit on inputs, as for `check`. Repeatable.",
+        ),
+    )
+    for decorator in reversed(decorators):
+        command = decorator(command)
+    return command
+
+
+def platform_named(name: str, settings: Settings) -> LinuxTag | None:
+    return None if name == "auto" else settings.policies.named(name)
+
+
+def source_date() -> int | None:
+    if not (text := os.environ.get("SOURCE_DATE_EPOCH", "").strip()):
+        return None
+    if not re.fullmatch(r"-?[0-9]{1,20}", text):
+        raise WheelcheckError(f"SOURCE_DATE_EPOCH must be a count of seconds, not `{text}`")
+    return int(text)
+
+
+def run(verb: str, request: Request, settings: Settings, chosen: Mapping[str, Any]) -> int:
+    """Takes the values of `shared_options`, and returns the exit status."""
+    with options.scanning({**chosen, "cpu_scan": "off"}) as scan:
+        outcomes, failed = rewrite(chosen["wheels"], request, settings, scan)
+    if chosen["output_format"] == "json":
+        emit(outcomes_as_json(outcomes, failed))
+    else:
+        page = new_page(chosen["verbose"])
+        for outcome in outcomes:
+            write_outcome(page, outcome, request.dry_run)
+        emit(page)
+    refused = [(outcome.wheel, outcome.refusal) for outcome in outcomes if outcome.refusal]
+    for name, reason in (*refused, *failed):
+        complain(f"cannot {verb} `{name}`: {reason}")
+    return COULD_NOT if failed else FAILED if refused else PASSED

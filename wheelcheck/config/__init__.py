@@ -1,0 +1,1 @@
+"""Rules in a file: `[tool.wheelcheck]`, `wheelcheck.toml` and the presets."""

@@ -1,0 +1,1 @@
+"""The last good state of a project, and what has changed since."""

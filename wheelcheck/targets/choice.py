@@ -1,0 +1,107 @@
+"""From the target options to machines."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from wheelcheck.errors import InputError, WheelcheckError
+from wheelcheck.targets.machine import Machine, Python, Silent
+from wheelcheck.versions import number
+
+
+class Targets(NamedTuple):
+    machines: tuple[Machine, ...] = ()
+    silent: tuple[Silent, ...] = ()
+
+
+def choose_targets(
+    targets: Iterable[str] = (),
+    *,
+    glibc: str | None = None,
+    cpu: str | None = None,
+    gpus: Sequence[str] = (),
+    driver: str | None = None,
+    python: str | None = None,
+    default_here: bool = False,
+) -> Targets:
+    """Each target is a distribution's name, or a file or folder of profiles.
+
+    The other options are laid over every target, or describe one if there is none.
+    """
+    stated = _stated(glibc, cpu, gpus, driver, python)
+    machines: list[Machine] = []
+    silent: list[Silent] = []
+    for target in dict.fromkeys(targets):
+        answered, unanswered = _read_target(target)
+        machines += answered
+        silent += unanswered
+    if not machines and not silent:
+        if stated:
+            machines = [Machine("target")]
+        elif default_here:
+            from wheelcheck.targets.profiles import this_machine
+
+            machines = [this_machine()]
+    return Targets(tuple(_overlaid(machine, stated) for machine in machines), tuple(silent))
+
+
+def _read_target(target: str) -> tuple[list[Machine], list[Silent]]:
+    from wheelcheck.targets.distributions import distribution_named
+
+    path = Path(target)
+    looks_like_path = "/" in target or path.suffix in (".json", ".jsonl", ".log", ".txt")
+    if target and path.exists():
+        from wheelcheck.targets.profiles import read_profiles
+
+        return read_profiles(path)
+    if looks_like_path:
+        raise InputError(f"cannot read the target `{target}`: no such file or folder")
+    return [distribution_named(target)], []
+
+
+def _stated(
+    glibc: str | None, cpu: str | None, gpus: Sequence[str], driver: str | None, python: str | None
+) -> dict[str, Any]:
+    stated: dict[str, Any] = {}
+    if glibc is not None:
+        if not re.fullmatch(r"2\.[0-9]{1,3}", glibc.strip()):
+            raise WheelcheckError(f"`{glibc}` is not a glibc release, such as `2.28`")
+        stated |= {"libc": "glibc", "libc_version": number(glibc.strip())}
+    if cpu is not None:
+        from wheelcheck.cpu.models import cpu_named
+
+        stated["cpu"] = cpu_named(cpu)
+        stated["arch"] = stated["cpu"].arch
+    if gpus or driver is not None:
+        from wheelcheck.gpu.devices import driver_named, gpu_named
+
+        stated |= {"gpus": tuple(dict.fromkeys(map(gpu_named, gpus)))} if gpus else {}
+        stated |= {"driver": driver_named(driver)} if driver is not None else {}
+    if python is not None:
+        stated["python"] = python_named(python)
+    return stated
+
+
+def _overlaid(machine: Machine, stated: dict[str, Any]) -> Machine:
+    if machine.arch and stated.get("arch", machine.arch) != machine.arch:
+        raise WheelcheckError(
+            f"`{machine.name}` is an {machine.arch} machine, but {stated['cpu'].name} is not"
+        )
+    if "libc" in stated:
+        others = tuple(pair for pair in machine.highest if pair[0] != "GLIBC")
+        machine = replace(machine, highest=others)
+    return replace(machine, **stated) if stated else machine
+
+
+def python_named(text: str) -> Python:
+    """CPython from `3.11`, `3.11.4`, `cp311` or `3.13t`."""
+    match = re.fullmatch(
+        r"(?:python|cp|py)?([23])\.?([0-9]{1,2})(?:\.[0-9]+)?(t?)", text.lower().strip()
+    )
+    if not match:
+        raise WheelcheckError(f"`{text}` is not a Python version, such as `3.11` or `3.13t`")
+    version = int(match[1]), int(match[2])
+    flags = match[3] or ("mu" if version < (3, 3) else "m" if version < (3, 8) else "")
+    return Python(version, f"cp{version[0]}{version[1]}{flags}")

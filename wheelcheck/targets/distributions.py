@@ -1,0 +1,78 @@
+"""Linux distributions by name."""
+
+import csv
+import re
+from dataclasses import replace
+from functools import cache
+
+from wheelcheck.data import data_path, read_toml
+from wheelcheck.errors import UnknownNameError
+from wheelcheck.targets.machine import Machine
+from wheelcheck.versions import FAMILIES, number
+
+# These follow the distribution's source packages, and so hold on any architecture.
+_SAME_EVERYWHERE = ("GLIBCXX", "CXXABI", "ZLIB")
+
+
+@cache
+def _rows() -> dict[str, dict[str, dict[str, str]]]:
+    """By name, then by architecture."""
+    rows: dict[str, dict[str, dict[str, str]]] = {}
+    for row in csv.DictReader(data_path("distributions.csv").read_text("ascii").splitlines()):
+        rows.setdefault(row["name"], {})[row["arch"]] = row
+    return rows | {
+        name: {arch: row for source in reversed(sources) for arch, row in rows[source].items()}
+        for name, sources in read_toml("distributions.toml")["rebuilds"].items()
+    }
+
+
+def distribution_names() -> list[str]:
+    def order(name: str) -> tuple[str, tuple[int, ...]]:
+        family, _, release = name.rpartition("-")
+        return family, number(release)
+
+    return sorted([*_rows(), *read_toml("distributions.toml")["musl"]], key=order)
+
+
+def distribution_named(text: str) -> Machine:
+    """`centos-7`, `CentOS7` or `Rocky Linux 8.10`, for no architecture yet."""
+    table, names = read_toml("distributions.toml"), distribution_names()
+    known = {name: name for name in names} | table["nicknames"]
+    words, release = _split(text)
+    families = {name.rpartition("-")[0].replace("-", ""): name.rpartition("-")[0] for name in names}
+    families |= {other: name for name, others in table["spellings"].items() for other in others}
+    if words == "ubuntu" and re.fullmatch(r"[0-9]{4}", release):
+        release = f"{release[:2]}.{release[2:]}"
+    family, parts = families.get(words, words), release.split(".")
+    guesses = [f"{family}-{'.'.join(parts[:count])}" for count in (2, 1)] + [
+        f"{family}-{release}.0"
+    ]
+    if not release:
+        guesses = [family, *(nickname for nickname in known if words.endswith(nickname))]
+    if not (name := next((known[guess] for guess in guesses if guess in known), None)):
+        raise UnknownNameError.among("target", text, known, "wheelcheck list targets")
+    if musl := table["musl"].get(name):
+        return Machine(name, distribution=name, libc="musl", libc_version=number(musl))
+    glibc = next(iter(_rows()[name].values()))["glibc"]
+    return Machine(name, distribution=name, libc="glibc", libc_version=number(glibc))
+
+
+def _split(text: str) -> tuple[str, str]:
+    """The letters before the first number, and that number."""
+    match = re.match(r"([^0-9]*)([0-9]+(?:\.[0-9]+)*)?", text.lower())
+    assert match is not None
+    return re.sub(r"[^a-z]", "", match[1]), match[2] or ""
+
+
+def on_architecture(machine: Machine, arch: str) -> Machine:
+    """The machine with an architecture, and with its distribution's versions for that one."""
+    rows = _rows().get(machine.distribution or "") if machine.distribution else None
+    if not rows:
+        return replace(machine, arch=arch)
+    row = rows.get(arch) or next(iter(rows.values()))
+    families = FAMILIES if arch in rows else _SAME_EVERYWHERE
+    highest = {family: number(row[family]) if row[family] else () for family in families}
+    if machine.libc_version != number(row["glibc"]):  # The user has named another glibc.
+        highest.pop("GLIBC", None)
+    named = frozenset(row["named"].split()) if arch in rows else None
+    return replace(machine, arch=arch, highest=tuple(highest.items()), named_versions=named)

@@ -1,0 +1,69 @@
+"""Whether pip on a machine would take a wheel with certain tags."""
+
+from collections.abc import Iterable
+from functools import cache
+
+from packaging import tags as packaging_tags
+from packaging.tags import Tag
+
+from wheelcheck.targets.machine import Machine, Python
+from wheelcheck.targets.tags import parse_linux_tag
+from wheelcheck.versions import dotted
+
+
+def refusal(machine: Machine, tags: Iterable[Tag]) -> str | None:
+    """Why pip would refuse all of the tags, by the one that comes nearest; None if it would not."""
+    reasons = [
+        [
+            reason
+            for reason in (_platform_refusal(machine, tag), _python_refusal(machine, tag))
+            if reason
+        ]
+        for tag in sorted(tags, key=_age)
+    ]
+    fewest = sorted(reasons, key=len)[:1]
+    return "; ".join(reason for found in fewest for reason in found) or None
+
+
+def _age(tag: Tag) -> tuple[object, ...]:
+    linux = parse_linux_tag(tag.platform)
+    return linux.libc_version if linux else (), str(tag)
+
+
+def _platform_refusal(machine: Machine, tag: Tag) -> str | None:
+    if tag.platform == "any":
+        return None
+    linux = parse_linux_tag(tag.platform)
+    if linux is None or linux.arch is None:
+        return f"`{tag.platform}` is not a Linux tag"
+    if machine.arch and linux.arch != machine.arch:
+        return f"it is for {linux.arch}, and the target is {machine.arch}"
+    if not linux.libc or not machine.libc:
+        return None
+    if linux.libc != machine.libc:
+        return f"`{tag.platform}` is for {linux.libc}, and the target has {machine.libc}"
+    if machine.libc_version and linux.libc_version > machine.libc_version:
+        return (
+            f"`{tag.platform}` asks for {linux.libc} {dotted(linux.libc_version)}, "
+            f"and the target has {dotted(machine.libc_version)}"
+        )
+    return None
+
+
+def _python_refusal(machine: Machine, tag: Tag) -> str | None:
+    python = machine.python
+    if python is None or (tag.interpreter, tag.abi) in _accepted(python):
+        return None
+    return f"it is for {tag.interpreter}-{tag.abi}, and the target runs {python.abi}"
+
+
+@cache
+def _accepted(python: Python) -> frozenset[tuple[str, str]]:
+    version, platforms = python.version[:2], ["linux"]
+    interpreter = f"{python.implementation}{version[0]}{version[1]}"
+    if python.implementation == "cp":
+        own = packaging_tags.cpython_tags(version, [python.abi], platforms)
+    else:
+        own = packaging_tags.generic_tags(interpreter, [python.abi], platforms)
+    shared = packaging_tags.compatible_tags(version, interpreter, platforms)
+    return frozenset((tag.interpreter, tag.abi) for tag in (*own, *shared))
