@@ -1,0 +1,44 @@
+"""`wheelcheck retag`"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from wheelcheck.api import make_settings
+from wheelcheck.cli import options, rewriting
+from wheelcheck.repair.judging import linux_tag
+from wheelcheck.repair.options import Request
+
+
+@click.command("retag")
+@click.option(
+    "--plat",
+    metavar="TAG",
+    default="auto",
+    help="The tag to write, such as manylinux_2_28_x86_64.  [default: the best true one]",
+)
+@options.exclude_option
+@rewriting.shared_options
+def command(plat: str, exclude: tuple[str, ...], **chosen: Any) -> int:
+    """Write the same contents under a true tag.
+
+    False tags are dropped, and an untrue `--plat` is refused. No file is recompressed. The exit
+    status is 0 if every wheel was written, 1 if one was refused, and 2 if the job could not be
+    done.
+
+    \b
+    Examples:
+      wheelcheck retag dist/demo-1.0-*-linux_x86_64.whl
+      wheelcheck retag --plat manylinux_2_28 -w out dist/
+    """
+    settings = make_settings(None, chosen["policy_file"], exclude)
+    unportable = linux_tag(plat) if plat.startswith("linux_") else None
+    request = Request(
+        Path(chosen["wheel_dir"]),
+        unportable or rewriting.platform_named(plat, settings),
+        allow_pure=True,
+        epoch=rewriting.source_date(),
+        dry_run=chosen["dry_run"],
+    )
+    return rewriting.run("retag", request, settings, chosen)

@@ -1,0 +1,1 @@
+"""Plan, apply, verify: write a wheel whose tags are true. `retag` is a plan with no edits."""

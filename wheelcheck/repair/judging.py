@@ -1,0 +1,71 @@
+"""Put a wheel, or the prediction of one, before the rules that `check` runs."""
+
+import glob
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from wheelcheck.audit import Audit, resolve
+from wheelcheck.elf.architectures import ARCHITECTURES
+from wheelcheck.rules import archive, symbols, versions
+from wheelcheck.rules.case import Subject
+from wheelcheck.rules.foreign import NATIVE_CODE_IN_PURE_WHEEL, check_foreign_files
+from wheelcheck.rules.model import Finding, Severity
+from wheelcheck.rules.settings import Settings
+from wheelcheck.rules.tags import blockers
+from wheelcheck.scan.facts import Package
+from wheelcheck.targets.tags import LinuxTag, parse_linux_tag
+
+# With one of these, a file is sure not to load with the libraries that it was given.
+LINK_FAULTS = {
+    symbols.UNDEFINED_SYMBOL.id,
+    versions.VERSION_NOT_DEFINED.id,
+    versions.VERSION_WITHOUT_LIBRARY.id,
+}
+
+
+@dataclass(frozen=True)
+class Judge:
+    settings: Settings
+    companions: Sequence[Package]  # The other wheels given, which may supply this one.
+
+    def subject(self, package: Package, excluded: Iterable[str] = ()) -> Subject:
+        patterns = (*self.settings.exclude, *map(glob.escape, excluded))
+        return resolve([package, *self.companions], replace(self.settings, exclude=patterns))[0]
+
+
+def faults(subject: Subject) -> list[Finding]:
+    """The errors and warnings of `check`."""
+    return [f for f in Audit([subject]).check().findings if f.severity is not Severity.NOTE]
+
+
+def damage(subject: Subject) -> list[Finding]:
+    """The errors in the archive itself, which packing it afresh would hide or carry along."""
+    checks = (
+        archive.check_contents,
+        archive.check_names,
+        archive.check_installable,
+        archive.check_record,
+    )
+    found = (finding for check in checks for finding in check(subject))
+    return [f for f in _errors(found) if f.rule != archive.SYMLINK_MEMBER.id]
+
+
+def against(subject: Subject, tag: LinuxTag) -> Iterator[Finding]:
+    """All that makes a tag untrue."""
+    assert tag.arch is not None
+    package = subject.package
+    foreign = _errors(check_foreign_files(package, [(tag.arch, tag.libc or package.libc)]))
+    # The tag in question takes the place of `any`.
+    yield from (f for f in foreign if f.rule != NATIVE_CODE_IN_PURE_WHEEL.id)
+    if tag.libc:
+        yield from blockers(subject, subject.settings.policies.platform(tag, tag.arch))
+
+
+def linux_tag(name: str) -> LinuxTag | None:
+    """None unless it is a tag that can be judged."""
+    tag = parse_linux_tag(name)
+    return tag if tag and tag.arch in ARCHITECTURES else None
+
+
+def _errors(findings: Iterable[Finding]) -> Iterator[Finding]:
+    return (finding for finding in findings if finding.severity is Severity.ERROR)

@@ -1,0 +1,36 @@
+"""What the user asks of `retag` and `repair`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from wheelcheck.targets.tags import LinuxTag
+
+PATCHERS = ("patchelf", "lief", "lief-patchelf", "none")
+
+
+@dataclass(frozen=True)
+class Fixes:
+    """What `repair` may change inside a wheel."""
+
+    lib_suffix: str = ".libs"
+    first_folders: tuple[str, ...] = ()  # Searched where the loader searches LD_LIBRARY_PATH.
+    system_folders: tuple[str, ...] | None = None  # None: this machine's.
+    include: tuple[str, ...] = ()
+    clear_execstack: bool = False
+    rebind: bool = False
+    strip: bool = False
+    patcher: str = "patchelf"
+
+
+@dataclass(frozen=True)
+class Request:
+    folder: Path
+    plat: LinuxTag | None = None  # None: the best that is true.
+    fixes: Fixes | None = None  # None for `retag`.
+    only_plat: bool = False
+    update_tags: bool = True
+    check_isa: bool = False
+    allow_pure: bool = False
+    level: int | None = None  # With a level, every member is compressed afresh.
+    epoch: int | None = None
+    dry_run: bool = False

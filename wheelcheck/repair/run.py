@@ -1,0 +1,115 @@
+"""Take each wheel through plan, apply and verify."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from wheelcheck.archive.reader import Archive, DamagedMember
+from wheelcheck.errors import InputError, WheelcheckError
+from wheelcheck.repair.isa import check_isa
+from wheelcheck.repair.judging import Judge, damage
+from wheelcheck.repair.options import Request
+from wheelcheck.repair.packing import Packer
+from wheelcheck.repair.plan import Outcome, Plan, Refusal
+from wheelcheck.repair.planning import Planner
+from wheelcheck.repair.rereading import reread
+from wheelcheck.repair.staging import publish, staged
+from wheelcheck.repair.verifying import foreseen_faults, verify
+from wheelcheck.rules.settings import Settings
+from wheelcheck.scan.facts import Form, Package
+from wheelcheck.scan.inputs import Inputs, Unreadable, find_files
+from wheelcheck.scan.options import ScanOptions
+from wheelcheck.scan.packages import scan_file
+
+
+def rewrite(
+    inputs: Inputs, request: Request, settings: Settings, options: ScanOptions
+) -> tuple[list[Outcome], list[Unreadable]]:
+    """One bad wheel does not stop the others. Also returns the inputs that the job failed on."""
+    paths, failures = find_files(inputs)
+    wheels = []
+    for path in paths:
+        try:
+            wheels.append(_Wheel(path, request, options))
+        except WheelcheckError as error:
+            failures.append(Unreadable(str(path), str(error)))
+    outcomes: list[Outcome] = []
+    for wheel in wheels:
+        referee = Judge(settings, [other.package for other in wheels if other is not wheel])
+        taken = [o.plan.name for o in outcomes if o.plan and not o.refusal]
+        try:
+            outcomes.append(wheel.rewrite(referee, paths, taken))
+        except Refusal as refusal:
+            name = wheel.package.name
+            outcomes.append(Outcome(name, refusal.plan, None, refusal.reason, refusal.findings))
+        except WheelcheckError as error:
+            failures.append(Unreadable(str(wheel.package.path), str(error)))
+    return outcomes, failures
+
+
+class _Wheel:
+    def __init__(self, path: Path, request: Request, options: ScanOptions) -> None:
+        self._request = request
+        self._options = options
+        self._stamp = _stamp(path)
+        packages = [] if path.is_dir() else scan_file(path, options)
+        if not packages or packages[0].form is not Form.WHEEL:
+            raise InputError("it is not a wheel")
+        self.package: Package = packages[0]
+
+    def rewrite(self, referee: Judge, inputs: Sequence[Path], taken: Sequence[str]) -> Outcome:
+        package, request = self.package, self._request
+        subject = referee.subject(package)
+        if damaged := damage(subject):
+            raise Refusal("the input is damaged", damaged)
+        plan = Planner(subject, request, referee, self._options).plan()
+        if plan.name in taken:
+            raise WheelcheckError(f"another input also becomes `{plan.name}`")
+        try:
+            with package.path.open("rb") as file:
+                self._require_unchanged()
+                archive = Archive(file, package.path.name, self._options.limits)
+                if request.check_isa:
+                    check_isa(package, archive, plan)
+                if request.dry_run:
+                    findings = tuple(foreseen_faults(package, plan, referee))
+                    return Outcome(package.name, plan, findings=findings)
+                return self._write(archive, plan, referee, inputs)
+        except DamagedMember as error:
+            raise InputError(f"a member can no longer be read: {error}") from None
+        except OSError as error:
+            raise WheelcheckError(
+                f"cannot write into `{request.folder}`: {error.strerror}"
+            ) from None
+
+    def _write(
+        self, archive: Archive, plan: Plan, referee: Judge, inputs: Sequence[Path]
+    ) -> Outcome:
+        package, destination = self.package, self._request.folder / plan.name
+        in_the_way = [p for p in inputs if destination.exists() and destination.samefile(p)]
+        unchanged = not plan.edits and plan.name == package.path.name
+        if in_the_way and not (unchanged and package.path in in_the_way):
+            raise WheelcheckError(
+                f"the new wheel would replace the input `{in_the_way[0]}`; "
+                "name another folder with `-w`"
+            )
+        packer = Packer(package, archive, self._request, self._options.jobs)
+        with staged(destination.parent) as file:
+            packer.pack(plan, file)
+            new = reread(file, destination, package, archive, self._options)
+            findings = verify(new, package, plan, referee)
+            self._require_unchanged()
+            if not in_the_way:
+                publish(file, destination)
+        return Outcome(package.name, plan, destination, None, tuple(findings), tuple(packer.notes))
+
+    def _require_unchanged(self) -> None:
+        if _stamp(self.package.path) != self._stamp:
+            raise InputError("it changed while it was being read")
+
+
+def _stamp(path: Path) -> tuple[int, ...]:
+    try:
+        status = path.stat()
+    except OSError as error:
+        raise InputError(f"it cannot be read: {error.strerror}") from None
+    return status.st_ino, status.st_size, status.st_mtime_ns
