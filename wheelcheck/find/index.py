@@ -16,7 +16,7 @@ from packaging.version import InvalidVersion, Version
 from wheelcheck.archive.wheel_name import parse_wheel_name
 from wheelcheck.errors import InputError
 from wheelcheck.find.interpreter import Interpreter
-from wheelcheck.find.pip import Unresolved, run_pip
+from wheelcheck.find.pip import Unresolved, run_pip, unreachable
 from wheelcheck.targets.installing import refusal
 from wheelcheck.targets.machine import Machine
 from wheelcheck.targets.tags import parse_linux_tag
@@ -26,7 +26,7 @@ from wheelcheck.wording import listed
 _FILE = re.compile(r"/([^/\s#?]+\.(?:whl|tar\.gz|zip))(?![\w.])")
 _AVAILABLE = re.compile(r"Available versions: (.*)")
 _REQUIRES_PYTHON = re.compile(r"\(requires-python:([^)]*)\)")
-_REFUSED = re.compile(r"Could not fetch URL (\S+): (40[13]|5[0-9][0-9]) ")
+_NOT_FETCHED = re.compile(r"Could not fetch URL (\S+): (?!404 )(.*) - skipping")
 
 
 @dataclass
@@ -84,8 +84,8 @@ def releases_of(project: str, interpreter: Interpreter) -> dict[Version, Release
                 releases.setdefault(version, Release(version)).installable = True
         elif match := _FILE.search(line):
             _note_file(releases, project, unquote(match[1]), line)
-    if not releases and (refusal := _REFUSED.search(log)):
-        raise InputError(f"{refusal[1]} answered with status {refusal[2]}")
+    if not releases and (failure := _NOT_FETCHED.search(log)):
+        raise unreachable(f"{failure[1]}: {failure[2].partition(' for url: ')[0]}")
     if not releases:
         raise InputError(f"the index has no project named `{project}`")
     return releases

@@ -15,7 +15,13 @@ from wheelcheck.find.interpreter import Interpreter
 from wheelcheck.find.uv_settings import uv_index_settings
 
 # Settings for installing, which would stop or silence a run that installs nothing.
-_OVERRIDES = {"PIP_REQUIRE_VIRTUALENV": "0", "PIP_USER": "0", "PIP_QUIET": "0", "PYTHONUTF8": "1"}
+_OVERRIDES = {
+    "PIP_REQUIRE_VIRTUALENV": "0",
+    "PIP_USER": "0",
+    "PIP_QUIET": "0",
+    "PIP_VERBOSE": "0",
+    "PYTHONUTF8": "1",
+}
 _ALWAYS = ("--only-binary=:all:", "--no-input", "--no-color", "--disable-pip-version-check")
 _UNREACHABLE = re.compile(r"Retrying \(Retry\(total=0.*|Could not fetch URL .*")
 _MISSING = re.compile(r"ERROR: No matching distribution found for (.+)")
@@ -59,11 +65,15 @@ def download(
     run_pip(interpreter, arguments, {"PIP_CONSTRAINT": os.devnull})
 
 
+def unreachable(complaint: str) -> WheelcheckError:
+    cause = re.sub(r"^.*? broken by |<[^>]*>[:,] ", "", complaint)
+    return WheelcheckError(f"pip could not reach the index: {cause}")
+
+
 def _failure(output: str) -> WheelcheckError:
     # To pip, an index that is down is one that has nothing.
     if match := _UNREACHABLE.search(output):
-        cause = re.sub(r"^.*? broken by |<[^>]*>[:,] ", "", match[0])
-        return WheelcheckError(f"pip could not reach the index: {cause}")
+        return unreachable(match[0])
     if pip_launcher.REFUSED_BUILD in output:
         return Unresolved(pip_launcher.REFUSED_BUILD)
     if match := _MISSING.search(output):

@@ -1,6 +1,7 @@
 """Feed the probe to many commands at once, and take each one's answer."""
 
 import os
+import re
 import signal
 import subprocess
 import tempfile
@@ -16,10 +17,12 @@ from wheelcheck.targets import probe_script
 from wheelcheck.targets.machine import Silent
 from wheelcheck.targets.profile_fields import machine_of
 from wheelcheck.targets.profile_text import Profile, decode, profiles_in
+from wheelcheck.targets.profiles import last_words
 
 SCRIPT = Path(probe_script.__file__)
 
 _MOST_OUTPUT = 1 << 24
+_SRUN_EPILOGUE = re.compile(r"(?m)^srun: error: \S+: task 0: Exited.*")
 _POLL = 0.02
 _GRACE = 3.0  # Seconds for srun to cancel its job, which it cannot do once it is killed.
 
@@ -110,10 +113,9 @@ class _Call:
                 return profile | {"name": self._node}
         except InputError as error:
             return Silent(self._node, self._stopped_because or f"its profile is broken: {error}")
-        # srun adds a line of its own after the one that has the cause.
-        said = [line.strip() for line in (errors or output).splitlines() if line.strip()][-2:]
+        said = last_words(_SRUN_EPILOGUE.sub("", errors)) or last_words(output)
         status = f"no profile, and exit status {self._process.returncode}"
-        return Silent(self._node, self._stopped_because or "; ".join(said)[-400:] or status)
+        return Silent(self._node, self._stopped_because or said or status)
 
 
 def _size(file: IO[bytes]) -> int:

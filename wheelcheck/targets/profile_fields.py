@@ -145,6 +145,7 @@ def _symbol_versions(runtime: Fields, glibc: Number | None) -> tuple[dict[str, N
 def _page_size(fields: Fields) -> int | None:
     if (text := fields.text("page_size")) is None:
         return None
+    text = text.removesuffix(".0")
     if text not in (str(1 << bits) for bits in range(12, 22)):
         fields.refuse("page_size", "a size in bytes, such as 4096 or 65536")
     return int(text)
@@ -155,6 +156,8 @@ def _python(python: Fields) -> Python | None:
         return None
     version = python.release("version", "3.11") or python.refuse("version", "given")
     implementation = (python.text("implementation") or "cp").lower()
+    if not re.fullmatch("[a-z]+", implementation):
+        python.refuse("implementation", 'a name such as "cp" or "pp"')
     implementation = {"cpython": "cp", "pypy": "pp"}.get(implementation, implementation)
     usual = f"cp{version[0]}{version[1]}"
     abi = python.text("abi")

@@ -13,7 +13,7 @@ Profile = dict[str, Any]
 _LABEL = (
     r" *[0-9]+:"  # srun --label
     r"|\[pod/[^\]\s]+\]"  # kubectl logs --prefix
-    r"|[A-Za-z0-9][\w.@-]*:"  # pdsh and clush
+    r'|[A-Za-z0-9][\w.@-]*:(?! ["\[0-9])'  # pdsh and clush, but not a field that lost its quotes
 )
 # Consecutive lines with one label, each after its line end.
 _RUN = re.compile(rf"\n({_LABEL})(?![^ \n]).*(?:\n\1(?![^ \n]).*)*+")
@@ -99,8 +99,9 @@ def _explain(text: str, problem: json.JSONDecodeError | None, marker: int) -> st
 def _without_repeats(pairs: list[tuple[str, Any]]) -> Profile:
     fields: Profile = {}
     for name, value in pairs:
-        if fields.setdefault(name, value) != value:
+        if name in fields and fields[name] != value:
             raise InputError(f"`{name}` is given twice, with different values")
+        fields[name] = value
     return fields
 
 
