@@ -1,26 +1,141 @@
 """Print a report, and write it in further formats."""
 
-from collections.abc import Mapping
-from typing import Any
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import click
 
 from wheelcheck.audit import Audit, Report
 from wheelcheck.cli import options
-from wheelcheck.cli.exits import FAILED, PASSED
+from wheelcheck.cli.exits import COULD_NOT, FAILED, PASSED, complain
 from wheelcheck.cli.output import emit, new_page
+from wheelcheck.elf.image import MAGIC
+from wheelcheck.errors import UnknownNameError, WheelcheckError
 from wheelcheck.report.as_json import to_json
+from wheelcheck.report.formats import FORMATS, json_without_commands, without_commands
+from wheelcheck.report.page import Page
 from wheelcheck.report.text import write_text
 
-report_options = options.output_options
+_INPUT_MAGICS = (MAGIC, b"PK\x03\x04")
+
+
+class Destination(NamedTuple):
+    format: str
+    path: Path
+
+
+def _destinations(
+    context: click.Context, parameter: click.Parameter, values: Sequence[str]
+) -> list[Destination]:
+    """Checked while the arguments are parsed, so that a slip does not cost a whole scan."""
+    chosen: dict[str, Destination] = {}
+    for value in () if context.resilient_parsing else values:
+        name, _, file = value.partition("=")
+        if not name or not file:
+            raise WheelcheckError(
+                f"`--report` takes FORMAT=FILE, such as `sarif=wheels.sarif`, not `{value}`"
+            )
+        if name not in FORMATS:
+            raise UnknownNameError.among("format", name, FORMATS, f"{context.command_path} --help")
+        path = Path(os.path.expanduser(file))  # noqa: PTH111 - `Path` raises if there is no home.
+        try:
+            obstacle = _obstacle(path, file)
+        except OSError as error:
+            obstacle = error.strerror
+        if not obstacle and os.path.realpath(path) in chosen:
+            obstacle = "another report goes there"
+        if obstacle:
+            raise WheelcheckError(f"cannot write the {name} report to `{file}`: {obstacle}")
+        chosen[os.path.realpath(path)] = Destination(name, path)
+    return list(chosen.values())
+
+
+def _obstacle(path: Path, as_given: str) -> str | None:
+    if as_given == "-":
+        return "`--format` chooses what is printed"
+    if as_given.endswith("/") or path.is_dir():
+        return "it is a folder"
+    if not path.parent.is_dir():
+        return f"there is no folder `{path.parent}`"
+    if not os.access(path if path.exists() else path.parent, os.W_OK):
+        return "it is read-only" if path.exists() else "its folder is read-only"
+    if path.is_file():
+        with path.open("rb") as file:
+            if file.read(4) in _INPUT_MAGICS:
+                return "it would replace an archive or an ELF file"
+    return None
+
+
+report_options = options.combined(
+    click.option(
+        "--format",
+        "output_format",
+        type=click.Choice(FORMATS),
+        metavar="FORMAT",
+        default="text",
+        show_default=True,
+        help=f"What to print: {', '.join(FORMATS)}.",
+    ),
+    click.option(
+        "--report",
+        "reports",
+        metavar="FORMAT=FILE",
+        multiple=True,
+        callback=_destinations,
+        help="Also write the report to a file, as in html=wheels.html. Repeatable.",
+    ),
+    click.option("-v", "--verbose", is_flag=True, help="Shorten no list."),
+)
 
 
 def deliver(
     report: Report, audit: Audit | None, chosen: Mapping[str, Any], fail_on: str | None = None
 ) -> int:
     """Takes the values of `report_options`, and returns the exit status."""
-    if chosen["output_format"] == "json":
-        emit(to_json(report))
-    else:
-        write_text(page := new_page(chosen["verbose"]), report)
-        emit(page)
-    failed = report.verdict == "fail" or (report.verdict == "warn" and fail_on == "warning")
-    return options.exit_status(report, FAILED if failed else PASSED)
+    strict, verbose = fail_on == "warning", chosen["verbose"]
+    failed = report.verdict == "fail" or (report.verdict == "warn" and strict)
+    status = FAILED if failed else PASSED
+    # Files come first, so that a reader who closes the pipe does not cost them.
+    for name, path in chosen["reports"]:
+        content = click.unstyle(_render(name, report, audit, Page(verbose=verbose), strict))
+        try:
+            path.write_text(content, encoding="utf-8")
+        except OSError as error:
+            complain(f"cannot write the {name} report to `{path}`: {error.strerror}")
+            status = COULD_NOT
+    emit(_render(chosen["output_format"], report, audit, new_page(verbose), strict))
+    return options.exit_status(report, status)
+
+
+def _render(name: str, report: Report, audit: Audit | None, page: Page, strict: bool) -> str:
+    match name:
+        case "json":
+            return json_without_commands(to_json(report))
+        case "sarif":
+            from wheelcheck.report.sarif import to_sarif
+
+            return to_sarif(report)
+        case "junit":
+            from wheelcheck.report.junit import to_junit
+
+            return to_junit(report, warnings_fail=strict, verbose=page.verbose)
+        case "github":
+            from wheelcheck.report.github import to_annotations
+
+            return to_annotations(report, verbose=page.verbose)
+        case "markdown":
+            from wheelcheck.report.markdown import to_markdown
+
+            return to_markdown(report, verbose=page.verbose)
+        case "html":
+            from wheelcheck.report.html_page import to_html
+
+            return to_html(audit.with_trees(report) if audit else report, verbose=page.verbose)
+        case "badge":
+            from wheelcheck.report.badge import to_badge
+
+            return to_badge(report)
+    write_text(page, report)
+    return without_commands(str(page))

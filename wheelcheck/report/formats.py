@@ -1,0 +1,145 @@
+"""The names of the formats, and what their renderers share."""
+
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import click
+
+from wheelcheck.audit import Report
+from wheelcheck.demangling import demangled
+from wheelcheck.report.facts import write_facts
+from wheelcheck.report.findings import _where, tally
+from wheelcheck.report.matrix import FIX_TITLES, _tally
+from wheelcheck.report.page import Page
+from wheelcheck.rules.model import Finding, NotChecked, Severity
+from wheelcheck.summary.wheel import Wheel
+from wheelcheck.wording import counted, printable
+
+FORMATS = ("text", "json", "sarif", "junit", "github", "markdown", "html", "badge")
+WHOLE_RUN = "This run"  # The title of what is about no one wheel.
+
+# CI runners obey a line that starts with `::`, and `##[` or `##vso[` anywhere in a line.
+_LEADING_COMMAND = re.compile(r"^( *):(?=:)", re.MULTILINE)
+_INNER_COMMAND = re.compile(r"(?<=#)#(?=(?:vso)?\[)")
+_CODE = re.compile(r"`([^`]+)`")
+
+
+def without_commands(text: str) -> str:
+    """Spell out one character of whatever a CI runner would take for a command in its log."""
+    return _INNER_COMMAND.sub(r"\\x23", _LEADING_COMMAND.sub(r"\1\\x3a", text))
+
+
+def json_without_commands(text: str) -> str:
+    """The same for JSON, whose meaning stays as it is."""
+    return _INNER_COMMAND.sub(r"\\u0023", text)
+
+
+def to_ascii_markup(markup: str) -> str:
+    """XML or HTML that reads the same whatever the encoding of stdout."""
+    return without_commands(markup).encode("ascii", "xmlcharrefreplace").decode()
+
+
+def code_spans(message: str) -> list[tuple[bool, str]]:
+    """The pieces of a message, each with whether it was in backticks."""
+    return [(index % 2 == 1, piece) for index, piece in enumerate(_CODE.split(message)) if piece]
+
+
+def headline(report: Report) -> str:
+    """What follows the verdict."""
+    if report.command == "show":
+        unread = len(report.unreadable)
+        lost = f"; {counted(unread, 'input')} could not be read" if unread else ""
+        return f"facts about {counted(len(report.wheels), 'input')}{lost}"
+    if report.command == "fit":
+        return f"{_tally(report.targets)}; {tally(report)}"
+    return tally(report) if report.wheels else tally(report).replace(" in 0 inputs", "")
+
+
+def where(result: Finding | NotChecked, report: Report) -> str:
+    """The targets that a result is true of, unless that goes without saying."""
+    return _where(Page(), result.targets, report) if result.targets else ""
+
+
+def omission(item: NotChecked, report: Report) -> str:
+    targets = where(item, report)
+    return f"{item.what}{f' on {targets}' if targets else ''}: {item.reason}"
+
+
+def omissions(report: Report) -> dict[str, list[str]]:
+    """Each thing that was not checked, with the wheels that it is true of unless that is all."""
+    wheels: dict[str, list[str]] = {}
+    for item in report.not_checked:
+        wheels.setdefault(omission(item, report), []).extend(filter(None, [item.wheel]))
+    everyone = {wheel.name for wheel in report.wheels}
+    return {text: [] if {*names} == everyone else names for text, names in wheels.items()}
+
+
+def evidence_of(finding: Finding, most: int | None) -> list[str]:
+    """Readable, and with a count in place of all but the first `most`."""
+    items = () if finding.evidence == (finding.file,) else finding.evidence
+    shown = items if most is None or len(items) <= most + 1 else items[:most]
+    rest = [f"... and {len(items) - len(shown):,} more"] if len(shown) < len(items) else []
+    return [*map(demangled, shown), *rest]
+
+
+def described(finding: Finding, report: Report, most_evidence: int | None) -> str:
+    """A whole finding as plain lines, of which the first is its message."""
+    lines = [finding.message]
+    if finding.wheel:
+        lines.append(f"in: {finding.wheel}")
+    if targets := where(finding, report):
+        lines.append(f"on: {targets}")
+    lines += [f"- {item}" for item in evidence_of(finding, most_evidence)]
+    return "\n".join(map(printable, [*lines, f"hint: {finding.hint}"]))
+
+
+def gravest_first(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: list(Severity).index(finding.severity))
+
+
+class Section(NamedTuple):
+    title: str
+    is_wheel: bool
+    groups: Sequence[Sequence[Finding]]  # Each has one rule and one severity.
+
+
+def sections(report: Report) -> list[Section]:
+    """Findings by who can fix them for `fit`, and otherwise by wheel; the gravest lead."""
+    is_fit = report.command == "fit"
+    found: dict[tuple[str, bool], dict[tuple[str, str], list[Finding]]] = {}
+    if is_fit:
+        found = {(title, False): {} for title in FIX_TITLES.values()}
+    for finding in gravest_first(report.findings):
+        title = FIX_TITLES[finding.fix] if is_fit else finding.wheel or WHOLE_RUN
+        groups = found.setdefault((title, not is_fit and bool(finding.wheel)), {})
+        groups.setdefault((finding.severity, finding.rule), []).append(finding)
+    return [Section(*key, list(groups.values())) for key, groups in found.items() if groups]
+
+
+def floors(wheel: Wheel) -> dict[str, str]:
+    """The short facts that tables of wheels have a column for; empty where there is none."""
+    glibc = wheel.versions.get("GLIBC")
+    unread = wheel.elf_files and wheel.cpu.covered is None
+    return {
+        "claims": ", ".join(wheel.claimed_tags),
+        "earns": wheel.best_tag or "no tag",
+        "glibc": (glibc and glibc.highest) or "",
+        "oldest CPU": "not checked" if unread else wheel.cpu.oldest or "",
+        "driver": wheel.gpu.minimum_driver or "",
+    }
+
+
+def facts_text(report: Report, wheel: Wheel, verbose: bool) -> str:
+    """What `show` prints of a wheel, less the line with its name."""
+    write_facts(page := Page(100, verbose), report, wheel)
+    return click.unstyle(str(page)).partition("\n")[2]
+
+
+def from_here(path: str) -> Path:
+    """Relative to the current folder if it lies inside, as CI services expect."""
+    try:
+        return Path(path).relative_to(Path.cwd())
+    except (OSError, ValueError):
+        return Path(path)
