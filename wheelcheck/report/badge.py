@@ -22,7 +22,8 @@ def _answer(report: Report) -> list[str]:
     if report.unreadable:
         return [f"{counted(len(report.unreadable), 'input')} not read"]
     if report.command == "show":
-        return [_floor(report) or "no policy"]
+        is_pure = all(wheel.best_tag == "any" for wheel in report.wheels)
+        return ["any" if is_pure else _floor(report) or "no policy"]
     if report.command == "fit":
         fitting = sum(len(t.nodes) for t in report.targets if t.verdict in ("pass", "warn"))
         total = sum(len(target.nodes) for target in report.targets)

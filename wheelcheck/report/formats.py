@@ -10,7 +10,7 @@ import click
 from wheelcheck.audit import Report
 from wheelcheck.demangling import demangled
 from wheelcheck.report.facts import write_facts
-from wheelcheck.report.findings import _where, tally
+from wheelcheck.report.findings import _most_varied, _where, tally
 from wheelcheck.report.matrix import FIX_TITLES, _tally
 from wheelcheck.report.page import Page
 from wheelcheck.rules.model import Finding, NotChecked, Severity
@@ -115,7 +115,16 @@ def sections(report: Report) -> list[Section]:
         title = FIX_TITLES[finding.fix] if is_fit else finding.wheel or WHOLE_RUN
         groups = found.setdefault((title, not is_fit and bool(finding.wheel)), {})
         groups.setdefault((finding.severity, finding.rule), []).append(finding)
-    return [Section(*key, list(groups.values())) for key, groups in found.items() if groups]
+    return [
+        Section(*key, [_varied_first(group) for group in groups.values()])
+        for key, groups in found.items()
+        if groups
+    ]
+
+
+def _varied_first(findings: list[Finding]) -> list[Finding]:
+    """Whoever reads only the first few still meets each kind of fault."""
+    return list(dict.fromkeys([*_most_varied(findings), *findings]))
 
 
 def floors(wheel: Wheel) -> dict[str, str]:

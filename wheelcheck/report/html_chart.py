@@ -1,4 +1,4 @@
-"""The chart of the HTML page: scales that run from old to new, and wrap to the screen."""
+"""The chart of the HTML page: ladders that run from old to new."""
 
 from wheelcheck.audit import Report
 from wheelcheck.report.html_elements import Html, element, folded, joined, prose
@@ -6,8 +6,6 @@ from wheelcheck.report.html_scales import Mark, Scale, State, Step, scales
 from wheelcheck.wording import counted, listed
 
 _SIGNS = {State.YES: "\N{CHECK MARK}", State.PARTLY: "~", State.NO: "\N{MULTIPLICATION X}"}
-_TALLEST = 6  # Marks in a column.
-_WIDEST = 3
 
 
 def charts(report: Report) -> Html:
@@ -29,7 +27,8 @@ def charts(report: Report) -> Html:
 def _chart(own: tuple[Scale, ...], names: list[str], is_open: bool) -> Html:
     title = prose(listed(f"`{name}`" for name in names))
     count = element("b", f"{counted(len(names), 'input')}: ") if names[1:] else None
-    return element("article.chart", folded([count, title], map(_scale, own), is_open=is_open))
+    figures = element("div.scales", map(_scale, own))
+    return element("article.chart", folded([count, title], figures, is_open=is_open))
 
 
 def _scale(scale: Scale) -> Html:
@@ -56,9 +55,8 @@ def _scale(scale: Scale) -> Html:
 def _step(step: Step) -> Html:
     states = {mark.state for mark in step.marks}
     state = states.pop() if len(states) == 1 else "mixed"
-    width = min(-(-len(step.marks) // _TALLEST), _WIDEST)
     marks = element("ul", map(_mark, step.marks))
-    return element(f"div.step.{state}.width-{width}", element("h4", step.label), marks)
+    return element(f"div.step.{state}", element("h4", step.label), marks)
 
 
 def _mark(mark: Mark) -> Html:

@@ -1,5 +1,6 @@
 """The findings of the HTML page, and what was not checked or was ignored."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from wheelcheck.audit import Report
@@ -26,27 +27,26 @@ def findings(report: Report, verbose: bool) -> Html:
 
 def _alike(group: Sequence[Finding], report: Report, name_wheels: bool, verbose: bool) -> Html:
     severity, rule = group[0].severity, RULES[group[0].rule]
-    hints = {finding.hint for finding in group}
+    [(usual_hint, _)] = Counter(finding.hint for finding in group).most_common(1)
     entries = [
         element(
             "div.finding",
             _finding(finding, report, name_wheels, verbose),
-            _hint(finding.hint) if len(hints) > 1 else None,
+            _hint(finding.hint) if finding.hint != usual_hint else None,
         )
         for finding in group
     ]
-    return element(
-        f"article.{severity}",
-        element(
-            "h4",
-            element(f"span.pill.{severity}", severity),
-            f" {rule.id} ",
-            element("span.quiet", counted(len(group), "finding")) if group[1:] else None,
-        ),
+    pill = element(f"span.pill.{severity}", severity)
+    count = element("span.quiet", counted(len(group), "finding")) if group[1:] else None
+    body = [
         _first_few(entries, _MOST_OPEN, "of this rule"),
-        _hint(group[0].hint) if len(hints) == 1 else None,
+        _hint(usual_hint),
         folded("About this rule", element("p", prose(f"{rule.summary} {rule.explanation}"))),
-    )
+    ]
+    if severity is Severity.NOTE:  # It changes no verdict, so it gets one line.
+        gist = [pill, " ", element("b", rule.id), " ", count or prose(group[0].message)]
+        return element("article.note", folded(gist, body))
+    return element(f"article.{severity}", element("h4", pill, f" {rule.id} ", count), body)
 
 
 def _finding(finding: Finding, report: Report, name_wheel: bool, verbose: bool) -> Iterator[Html]:
@@ -63,9 +63,7 @@ def _finding(finding: Finding, report: Report, name_wheel: bool, verbose: bool) 
         yield element("p.places", places)
     evidence = formats.evidence_of(finding, None if verbose else _MOST_EVIDENCE)
     if lines := [element("div", item) for item in evidence]:
-        is_note = finding.severity is Severity.NOTE
-        shown = folded("Evidence", lines) if is_note else _first_few(lines, _MOST_OPEN, "")
-        yield element("div.evidence", shown)
+        yield element("div.evidence", _first_few(lines, _MOST_OPEN, ""))
 
 
 def _hint(text: str) -> Html:

@@ -73,10 +73,10 @@ def to_html(report: Report, *, verbose: bool) -> str:
 
 
 def _subject(report: Report) -> str:
-    """Such as `jaxlib 0.10.2 and 2 more`; the largest input is the one that people know."""
+    """Such as `jaxlib 0.10.2 and 2 more`."""
     if not report.wheels:
         return "baseline"
-    name = max(report.wheels, key=lambda wheel: wheel.size).name.rpartition("/")[2]
+    name = report.wheels[0].name.rpartition("/")[2]
     first = " ".join(name.split("-")[:2]) if name.endswith(".whl") else name
     return f"{first} and {len(report.wheels) - 1:,} more" if report.wheels[1:] else first
 
@@ -135,7 +135,9 @@ def _inputs(report: Report, verbose: bool) -> Html:
 
 def _input(wheel: Wheel, verdict: str, report: Report, verbose: bool) -> Html:
     judged = report.command != "show"
-    pill = element(f"span.pill.{verdict}", verdict) if judged else None
+    # For `fit`, an input without findings may be one that no target would take.
+    telling = judged and (report.command, verdict) != ("fit", "pass")
+    pill = element(f"span.pill.{verdict}", verdict) if telling else None
     text = preformatted(formats.facts_text(report, wheel, verbose))
     return element(
         "article",

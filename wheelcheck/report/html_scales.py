@@ -19,6 +19,8 @@ from wheelcheck.versions import FAMILIES, Number, dotted, number
 from wheelcheck.wording import listed
 
 _CPU_LEVEL = re.compile(r"x86-64(-v[0-9])?|aarch64|armv[0-9.]+a")
+# The features that are looked for do not tell Arm's own levels apart, so these stand in.
+_ARM_MILESTONES = ("lse", "dotprod", "i8mm", "sve")
 
 
 class State(StrEnum):
@@ -133,25 +135,33 @@ def _distribution(
 def _cpus(wheels: Sequence[Wheel], arch: str) -> Scale:
     models = [model for model in known_cpus().values() if model.arch == arch]
     models.sort(key=lambda model: (len(model.features), model.name))
-    levels = [model for model in models if _CPU_LEVEL.fullmatch(model.name)]
+    levels = _levels(arch)
     if not levels or any(wheel.cpu.covered is None for wheel in wheels):
         return Scale("CPUs", "Not checked.")
     required = sorted({feature for wheel in wheels for feature in wheel.cpu.required})
     marks = []
-    for model in (model for model in models if model not in levels):
-        reached = [level for level in levels if level.features <= model.features] or levels[:1]
-        level = max(reached, key=lambda level: len(level.features))
+    for model in (model for model in models if not _CPU_LEVEL.fullmatch(model.name)):
+        level = [name for name, features in levels.items() if features <= model.features][-1]
         if lacks := [feature for feature in required if feature not in model.features]:
             marks.append((level, Mark(model.name, State.NO, f"lacks {listed(lacks)}")))
         else:
             marks.append((level, Mark(model.name, State.YES, "has all that is required")))
-    marks.sort(key=lambda pair: levels.index(pair[0]))
+    marks.sort(key=lambda pair: list(levels).index(pair[0]))
     caption = "Nothing beyond the baseline was found to be required."
     if required:
         oldest = oldest_cpu(required, arch)
         caption = f"Requires {listed(required, 12)}{f': {oldest} or later' if oldest else ''}."
     legend = ((State.YES, "has all that is required"), (State.NO, "lacks a feature"))
-    return Scale("CPUs", caption, legend, _steps([(level.name, mark) for level, mark in marks]))
+    return Scale("CPUs", caption, legend, _steps(marks))
+
+
+def _levels(arch: str) -> dict[str, frozenset[str]]:
+    """The steps of the CPU scale with their features, lowest first."""
+    if arch == "aarch64":
+        milestones = {f"with {feature}": frozenset([feature]) for feature in _ARM_MILESTONES}
+        return {"baseline": frozenset(), **milestones}
+    names = sorted(name for name in known_cpus() if name.startswith("x86-64"))
+    return {name: known_cpus()[name].features for name in names} if arch == "x86_64" else {}
 
 
 def _gpus(wheels: Sequence[Wheel]) -> Iterator[Scale]:

@@ -16,7 +16,7 @@ _MOST_EVIDENCE = 6
 _MOST_ROWS = 100
 # Backslashes do not stop GitHub from making links, mentions, emoji or mathematics of these.
 _LIVE_WORD = re.compile(r"[@#$`]|://|www\.|:[\w+-]{1,50}:|GH-[0-9]", re.IGNORECASE)
-_PUNCTUATION = re.compile(r"[\\*_~\[\]<>&!]")
+_PUNCTUATION = re.compile(r"[\\*~\[\]<>&!]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])")
 
 
 def to_markdown(report: Report, *, verbose: bool) -> str:
@@ -63,7 +63,7 @@ def _blocks(report: Report, verbose: bool) -> Iterator[str]:
         )
     for wheel in report.wheels if report.command == "show" else ():
         yield f"### {_code(wheel.name)}"
-        text = formats.facts_text(report, wheel, verbose)
+        text = _fenceable(formats.facts_text(report, wheel, verbose))
         fence = _fence(text, 3)
         yield f"{fence}text\n{text}{fence}"
 
@@ -145,11 +145,15 @@ def _prose(message: str) -> str:
 
 
 def _code(text: str) -> str:
-    # cmark-gfm closes no span whose fence is very long.
-    text = re.sub("`{20,}", lambda run: "\\x60" * len(run[0]), printable(text)) or " "
+    text = _fenceable(printable(text)) or " "
     fence = _fence(text, 1)
     padding = " " if text.strip() and (text[0] in "` " or text[-1] in "` ") else ""
     return f"{fence}{padding}{text}{padding}{fence}"
+
+
+def _fenceable(text: str) -> str:
+    """GitHub's parser limits the length of a fence, so long runs of backticks are spelt out."""
+    return re.sub("`{20,}", lambda run: "\\x60" * len(run[0]), text)
 
 
 def _fence(text: str, least: int) -> str:
