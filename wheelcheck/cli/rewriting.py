@@ -12,7 +12,6 @@ from wheelcheck.cli.exits import COULD_NOT, FAILED, PASSED, complain
 from wheelcheck.cli.output import emit, new_page
 from wheelcheck.errors import WheelcheckError
 from wheelcheck.repair.options import Request
-from wheelcheck.repair.run import rewrite
 from wheelcheck.report.plan import outcomes_as_json, write_outcome
 from wheelcheck.rules.settings import Settings
 from wheelcheck.targets.tags import LinuxTag
@@ -68,6 +67,8 @@ def source_date() -> int | None:
 
 def run(verb: str, request: Request, settings: Settings, chosen: Mapping[str, Any]) -> int:
     """Takes the values of `shared_options`, and returns the exit status."""
+    from wheelcheck.repair.run import rewrite
+
     with options.scanning({**chosen, "cpu_scan": "off"}) as scan:
         outcomes, failed = rewrite(chosen["wheels"], request, settings, scan)
     if chosen["output_format"] == "json":

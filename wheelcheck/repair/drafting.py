@@ -133,7 +133,7 @@ class Drafter:
         new = tuple(dict.fromkeys(filter(None, entries)))
         if new == old:
             return None
-        kind = "RPATH" if bundles or elf.runpath is None else "RUNPATH"
+        kind = "RPATH" if bundles or edit.source or elf.runpath is None else "RUNPATH"
         return SearchPath(kind, new, tuple(entry for entry in old if entry not in new))
 
     def _stays(self, place: SearchFolder, edit: Edit) -> bool:

@@ -5,14 +5,25 @@ import struct
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from wheelcheck.elf.dynamic import Dynamic
 from wheelcheck.elf.image import PF_W, ElfImage, Segment
 
 PF_R = 4
 _PT_LOAD, _PT_PHDR, _PT_GNU_STACK = 1, 6, 0x6474E551
-_SMALL_PAGE = 4096
+_SMALL_PAGE, _LARGE_PAGE = 4096, 65536
+
+
+class Place(NamedTuple):
+    offset: int
+    address: int
+    size: int
+
+
+def page_size(loads: Sequence[Segment]) -> int:
+    """The largest pages that the segments were laid out for."""
+    return max(_SMALL_PAGE, min(_LARGE_PAGE, *(load.align for load in loads)))
 
 
 @contextmanager
@@ -59,13 +70,13 @@ class ElfFile:
         changed = ((tag, values.get(tag, value)) for tag, value in self.dynamic.entries)
         self.set_entries([(tag, value) for tag, value in changed if value is not None])
 
-    def move_section(self, old_address: int, type: str, place: Segment, info: int = 0) -> None:
+    def move_section(self, old_address: int, type: str, place: Place, info: int) -> None:
         """Tools read sections where the loader reads segments, so keep the two in step."""
         width = self.image.bits // 8
         for index, section in enumerate(self.image.sections):
             if (section.type, section.address) == (type, old_address):
                 at = self._sections + index * (16 + 6 * width) + 8 + width
-                fields = place.address, place.offset, place.file_size, section.link, info
+                fields = place.address, place.offset, place.size, section.link, info
                 self.write(at, self.pack(3 * self._word + "II", *fields))
 
     def clear_executable_stack(self) -> None:
@@ -75,17 +86,30 @@ class ElfFile:
             at = self._headers + index * self._header_size + (4 if self._wide else 24)
             self.write(at, self.pack("I", plain.flags))
         if not found:
-            self.append(b"", self._program_header(_PT_GNU_STACK, plain))
+            self._add_segment(b"", self._program_header(_PT_GNU_STACK, plain))
 
-    def append(self, data: bytes, new_header: bytes = b"") -> Segment:
-        """Load `data` from a new segment at the end of a library, and return its place.
+    def append(self, data: bytes) -> Place:
+        """Have a library load `data` from its end, where patchelf leaves a segment to extend."""
+        image, last = self.image, self.image.loads[-1]
+        end = last.offset + last.file_size
+        is_final = image.size - end < _SMALL_PAGE and self._sections < end
+        is_final &= all(section.offset < end for section in image.sections)
+        is_final &= max(self._headers, *(segment.offset for segment in image.segments)) < end
+        if not is_final or last.memory_size != last.file_size:
+            return self._add_segment(data)
+        start = _round_up(last.file_size, 8)
+        longer = last._replace(file_size=start + len(data), memory_size=start + len(data))
+        at = self._headers + image.segments.index(last) * self._header_size
+        self.write(at, self._program_header(_PT_LOAD, longer))
+        self.write(last.offset + start, data)
+        return Place(last.offset + start, last.address + start, len(data))
 
-        The program headers have no room to grow, so they move to the start of that segment.
-        """
+    def _add_segment(self, data: bytes, new_header: bytes = b"") -> Place:
+        """The program headers move into it to grow. Loaders follow that; `strip` does not."""
         image, size = self.image, self._header_size
         align = max(_SMALL_PAGE, *(load.align for load in image.loads))
         # A page of its own: old loaders take the headers from whichever mapping covers them.
-        offset = _round_up(image.size, min(align, 1 << 16))
+        offset = _round_up(image.size, page_size(image.loads))
         end = max(load.address + load.memory_size for load in image.loads)
         address = _round_up(end, align) + offset % align
         table_size = size * (len(image.segments) + 1) + len(new_header)
@@ -104,18 +128,13 @@ class ElfFile:
         self.write(offset, b"".join(headers) + new_header + data)
         self.write(32 if self._wide else 28, self.pack(self._word, offset))
         self.write(56 if self._wide else 44, self.pack("H", table_size // size))
-        return part_of(load, table_size, len(data))
+        return Place(offset + table_size, address + table_size, len(data))
 
     def _program_header(self, type: int, s: Segment) -> bytes:
         place = s.offset, s.address, s.address, s.file_size, s.memory_size
         if self._wide:
             return self.pack("II6Q", type, s.flags, *place, s.align)
         return self.pack("8I", type, *place, s.flags, s.align)
-
-
-def part_of(segment: Segment, start: int, size: int) -> Segment:
-    offset, address = segment.offset + start, segment.address + start
-    return segment._replace(offset=offset, address=address, file_size=size, memory_size=size)
 
 
 def _round_up(value: int, unit: int) -> int:

@@ -4,8 +4,10 @@ import glob
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from wheelcheck.audit import Audit, resolve
+from wheelcheck.audit import Audit
 from wheelcheck.elf.architectures import ARCHITECTURES
+from wheelcheck.loader.environment import environments
+from wheelcheck.loader.links import Links
 from wheelcheck.rules import archive, symbols, versions
 from wheelcheck.rules.case import Subject
 from wheelcheck.rules.foreign import NATIVE_CODE_IN_PURE_WHEEL, check_foreign_files
@@ -30,12 +32,17 @@ class Judge:
 
     def subject(self, package: Package, excluded: Iterable[str] = ()) -> Subject:
         patterns = (*self.settings.exclude, *map(glob.escape, excluded))
-        return resolve([package, *self.companions], replace(self.settings, exclude=patterns))[0]
+        environment, _ = next(environments([package, *self.companions]))
+        return Subject(package, Links(environment), replace(self.settings, exclude=patterns))
 
 
 def faults(subject: Subject) -> list[Finding]:
-    """The errors and warnings of `check`."""
-    return [f for f in Audit([subject]).check().findings if f.severity is not Severity.NOTE]
+    """The errors and warnings that `check` gives for this one wheel."""
+    others = [replace(subject, package=p) for p in subject.links.environment.packages[1:]]
+    findings = Audit([subject, *others]).check().findings
+    return [
+        f for f in findings if f.wheel == subject.package.name and f.severity is not Severity.NOTE
+    ]
 
 
 def damage(subject: Subject) -> list[Finding]:
@@ -57,7 +64,7 @@ def against(subject: Subject, tag: LinuxTag) -> Iterator[Finding]:
     foreign = _errors(check_foreign_files(package, [(tag.arch, tag.libc or package.libc)]))
     # The tag in question takes the place of `any`.
     yield from (f for f in foreign if f.rule != NATIVE_CODE_IN_PURE_WHEEL.id)
-    if tag.libc:
+    if tag.libc and tag.arch in ARCHITECTURES:
         yield from blockers(subject, subject.settings.policies.platform(tag, tag.arch))
 
 

@@ -33,8 +33,9 @@ def owners_of(paths: Sequence[Path]) -> dict[Path, Owner]:
 
 def _dpkg(paths: Sequence[Path]) -> Iterator[tuple[Path, str, str]]:
     # Where `/lib` is a link to `/usr/lib`, dpkg knows a file by one of its two names.
-    spellings = {name: p for p in paths for name in (str(p), str(p).removeprefix("/usr"))}
-    lines = _output("dpkg-query", "--search", *spellings)
+    packaged = [path for path in paths if str(path).startswith(("/usr/", "/lib", "/opt/"))]
+    spellings = {name: p for p in packaged for name in (str(p), str(p).removeprefix("/usr"))}
+    lines = _output("dpkg-query", "--search", *spellings) if spellings else ""
     packages = {
         spellings[file]: package
         for package, file in re.findall(r"(?m)^([\w.+:-]+): (/.*)$", lines)

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wheelcheck.errors import WheelcheckError
+from wheelcheck.repair.elf_file import mapped, page_size
 from wheelcheck.repair.plan import Refusal, SearchPath
 from wheelcheck.versions import dotted, number
 
@@ -98,7 +99,10 @@ def _run_lief(path: Path, patch: Patch) -> None:
     import lief
 
     lief.logging.disable()
-    binary, tags = lief.ELF.parse(str(path)), lief.ELF.DynamicEntry.TAG
+    config = lief.ELF.ParserConfig()
+    with mapped(path) as dynamic:  # Left to itself, lief lays every file out for 4 KiB pages.
+        config.page_size = page_size(dynamic.image.loads)
+    binary, tags = lief.ELF.parse(str(path), config), lief.ELF.DynamicEntry.TAG
     if binary is None:
         raise ToolFailed("it cannot parse the file")
     renamed = dict(patch.renamed)

@@ -13,18 +13,18 @@ from wheelcheck.repair.patchers import Patch, ToolFailed, choose_patcher, run_to
 from wheelcheck.repair.plan import Edit, Refusal
 from wheelcheck.repair.prediction import facts_after
 from wheelcheck.repair.strings import forget_soname, set_search_path
-from wheelcheck.repair.version_table import set_version_needs
+from wheelcheck.repair.version_table import lacks_room, set_version_needs
 
 
 def patch(edit: Edit, original: Path, path: Path, patcher_name: str) -> list[str]:
     """Write the edited file to `path`. Returns notes for the user."""
     shutil.copyfile(original, path)
-    # Stripping comes first, because it can break a file that a patcher has grown.
-    notes = _strip(edit, original, path) if edit.strip else []
-    if replace(edit, strip=False, source=None) == Edit(edit.before, edit.file):
-        return notes
-    tool = "wheelcheck"
+    tool, has_sections = "wheelcheck", False
     try:
+        # Stripping comes first, because it can break a file that a patcher has grown.
+        notes = _strip(edit, original, path) if edit.strip else []
+        if replace(edit, strip=False, source=None) == Edit(edit.before, edit.file):
+            return notes
         work = _edit_in_place(edit, path)
         if any(work):
             with mapped(path) as dynamic:
@@ -38,7 +38,7 @@ def patch(edit: Edit, original: Path, path: Path, patcher_name: str) -> list[str
         fault = str(error)
     if fault:
         other = "patchelf" if tool == "lief" else "lief"
-        advice = "" if tool == "wheelcheck" else f"; `--patcher {other}` may do better"
+        advice = f"; `--patcher {other}` may do better" if has_sections else ""
         raise Refusal(f"{tool} could not patch `{edit.before.name}`: {fault}{advice}")
     return notes
 
@@ -49,18 +49,27 @@ def _edit_in_place(edit: Edit, path: Path) -> Patch:
     if search_path:
         with editable(path) as elf:
             search_path = None if set_search_path(elf, search_path) else search_path
-    if edit.removed:
-        with editable(path) as elf:
-            entries, string = elf.dynamic.entries, elf.dynamic.string
-            kept = [e for e in entries if e[0] != Tag.NEEDED or string(e[1]) not in edit.removed]
-            elf.set_entries(kept)
     if edit.soname:
         with editable(path) as elf:
             forget_soname(elf)
-    return Patch(edit.soname, edit.renamed, edit.added, search_path)
+    added = edit.added
+    if edit.rebound:
+        with editable(path) as elf:
+            added += _scaffolding(edit) if lacks_room(elf, facts_after(edit).version_needs) else ()
+    return Patch(edit.soname, edit.renamed, added, search_path)
+
+
+def _scaffolding(edit: Edit) -> tuple[str, ...]:
+    """No patcher adds a version need. Added as libraries, the names bring strings and room."""
+    return tuple(sorted({new.version for _, new in edit.rebound}))
 
 
 def _edit_tables(edit: Edit, path: Path) -> None:
+    if unwanted := {*edit.removed, *_scaffolding(edit)}:
+        with editable(path) as elf:
+            entries, string = elf.dynamic.entries, elf.dynamic.string
+            kept = [e for e in entries if e[0] != Tag.NEEDED or string(e[1]) not in unwanted]
+            elf.set_entries(kept)
     if edit.rebound or any(need.library in edit.removed for need in edit.before.elf.version_needs):
         with editable(path) as elf:
             set_version_needs(elf, facts_after(edit).version_needs, dict(edit.rebound))

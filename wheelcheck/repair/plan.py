@@ -49,6 +49,7 @@ class Left(NamedTuple):
 class Plan:
     name: str  # The new wheel's file name.
     tags: tuple[str, ...]  # Its platform tags.
+    dropped_tags: tuple[str, ...] = ()
     edits: tuple[Edit, ...] = ()
     left: tuple[Left, ...] = ()
     excluded: tuple[str, ...] = ()  # The libraries that `--exclude` matched by their path.

@@ -85,6 +85,16 @@ class Planner:
             return [plat._replace(arch=arch)]
         if not self._request.update_tags and (claimed := self._claimed()):
             return claimed[:1]
+        meant = [t for t in package.linux_tags if t.libc in (None, package.libc)]
+        if (
+            self._request.fixes
+            and package.linux_tags
+            and package.arch not in [t.arch for t in meant]
+        ):
+            reason = (
+                "it was built for another platform than it names; if that is meant, pass `--plat`"
+            )
+            raise Refusal(reason, against(self._subject, package.linux_tags[0]))
         if tags := [LinuxTag(p.name, p.arch) for p in candidates(self._subject)]:
             return tags
         if package.arch is None:
@@ -155,7 +165,8 @@ class Planner:
 
     def _plan(self, attempt: _Attempt, tags: list[str]) -> Plan:
         name = wheel_name(self._package, tags)
-        return Plan(name, tuple(tags), attempt.edits, attempt.left, attempt.excluded)
+        dropped = tuple(tag for tag in self._package.platform_tags if tag not in tags)
+        return Plan(name, tuple(tags), dropped, attempt.edits, attempt.left, attempt.excluded)
 
     def _refuse_broken_links(self, attempt: _Attempt, plan: Plan) -> None:
         """The library found may not be the release that the wheel was built against."""

@@ -2,7 +2,7 @@
 
 import posixpath
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -52,7 +52,12 @@ class Supplies:
 class _Ask(NamedTuple):
     name: str
     chain: tuple[Binary, ...]  # From the root of the load down to the file that needs it.
-    modelled: tuple[Load, Need] | None = None  # For a file in the wheel.
+    start: tuple[Load, Need] | None = None  # The need of a wheel's file that led to this one.
+
+    @property
+    def modelled(self) -> tuple[Load, Need] | None:
+        """What the model of the loader made of it, which knows only the files in wheels."""
+        return self.start if self.start and self.start[1].needer is self.chain[-1] else None
 
 
 def find_supplies(
@@ -97,7 +102,8 @@ class _Finder:
             if library in self._host.files and library not in followed:
                 followed.add(library)
                 self._found_before.setdefault(ask.name, library)
-                asks += [_Ask(name, (*ask.chain, library)) for name in library.elf.needed]
+                chain = (*ask.chain, library)
+                asks += [_Ask(name, chain, ask.start) for name in library.elf.needed]
 
     def include(self, name: str) -> None:
         stored_as = posixpath.basename(name)
@@ -203,7 +209,10 @@ class _Finder:
         return Supply(library)
 
     def _suppliers(self, ask: _Ask) -> list[str]:
-        return possible_suppliers(self._subject, *ask.modelled) if ask.modelled else []
+        if ask.start is None:
+            return []
+        load, need = ask.start
+        return possible_suppliers(self._subject, load, replace(need, name=ask.name))
 
     def _gpu_supply(self, ask: _Ask) -> Supply | None:
         library = catalogue.library_named(ask.name)
@@ -215,14 +224,17 @@ class _Finder:
             return None
         known = gpu_supply(self._subject, *ask.modelled) if ask.modelled else None
         source = known.source if known else None
+        # Users of ROCm wheels choose between pip's libraries and an installation on the machine.
+        is_rocm = library.kind is catalogue.Kind.ROCM
+        keep = tuple(entry for entry in self._absolute_entries(ask) if is_rocm and "rocm" in entry)
         if supply := supply_of(library, self._subject.requirements):
             folders = () if source is Source.REQUIREMENT else supply.folders
             return Supply(
                 left=f"the requirement {quoted(supply.requirements, joint='or')} supplies it",
                 folders=tuple(f"{SITE_PACKAGES}/{folder}" for folder in folders),
+                keep=keep,
             )
         if source is Source.SYSTEM_ROCM:
-            keep = tuple(entry for entry in self._absolute_entries(ask) if "rocm" in entry)
             return Supply(left="it comes from the machine's ROCm installation", keep=keep)
         if source is Source.ALTERNATIVE:
             reason = "the build that needs it is chosen only where it is installed"

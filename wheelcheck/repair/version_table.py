@@ -1,16 +1,21 @@
 """Rewrite a file's version needs, and the version of each symbol that refers to them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import count, groupby
 
 from wheelcheck.elf.dynamic import VERSION_HIDDEN, Tag, VersionNeed
-from wheelcheck.elf.image import Segment
 from wheelcheck.elf.linkage import Import
-from wheelcheck.repair.elf_file import ElfFile, part_of
+from wheelcheck.repair.elf_file import ElfFile, Place
 
 _UNVERSIONED = 1
 _RECORD = 16
 _WEAK = 2
+
+
+def lacks_room(elf: ElfFile, needs: Sequence[VersionNeed]) -> bool:
+    """Whether the new table is longer than the old one, or names a version that it did not."""
+    size, strings = _RECORD * (len(needs) + len({need.library for need in needs})), _strings(elf)
+    return size > _room(elf) or any(_ended(need.version) not in strings for need in needs)
 
 
 def set_version_needs(
@@ -35,54 +40,43 @@ def set_version_needs(
 
 
 def _store(elf: ElfFile, needs: Sequence[VersionNeed], indexes: Mapping[VersionNeed, int]) -> None:
-    """In the old table's place if it fits there, and else in a new segment."""
-    dynamic, values = elf.dynamic, elf.dynamic.values
-    old_strings = elf.image.read(dynamic.offset(Tag.STRTAB), values[Tag.STRSZ])
-    strings = bytearray(old_strings)
-
-    def string(text: str) -> int:
-        if (ended := text.encode() + b"\0") not in strings:
-            strings.extend(ended)
-        return strings.index(ended)
-
-    table, libraries = _table(elf, needs, indexes, string), len({need.library for need in needs})
-    start, changes = dynamic.offset(Tag.VERNEED), dict[int, int | None]()
-    place = Segment("", 0, start, values[Tag.VERNEED], len(table), len(table), 0)
-    if strings == old_strings and len(table) <= _room(elf):
+    """In the old table's place if it fits there, and else at the end of the file."""
+    dynamic, table = elf.dynamic, _table(elf, needs, indexes)
+    start, address = dynamic.offset(Tag.VERNEED), dynamic.values[Tag.VERNEED]
+    if len(table) <= _room(elf):
         elf.write(start, table)
+        place = Place(start, address, len(table))
     else:
-        grown = b"" if strings == old_strings else bytes(strings)
-        both = elf.append(table + grown)
-        place = part_of(both, 0, len(table))
-        if grown:
-            moved = part_of(both, len(table), len(grown))
-            elf.move_section(values[Tag.STRTAB], "SHT_STRTAB", moved)
-            changes = {Tag.STRTAB: moved.address, Tag.STRSZ: len(grown)}
-    elf.move_section(values[Tag.VERNEED], "SHT_GNU_verneed", place, libraries)
+        place = elf.append(table)
+    libraries = len({need.library for need in needs})
+    elf.move_section(address, "SHT_GNU_verneed", place, libraries)
     if needs:
-        changes |= {Tag.VERNEED: place.address, Tag.VERNEEDNUM: libraries}
+        elf.set_values({Tag.VERNEED: place.address, Tag.VERNEEDNUM: libraries})
     else:
-        changes |= {Tag.VERNEED: None, Tag.VERNEEDNUM: None}
-        if Tag.VERDEF not in values:
-            changes[Tag.VERSYM] = None  # The loader would look each index up in no table.
-    elf.set_values(changes)
+        # With no table left to look them up in, the symbols' indexes would crash the loader.
+        indexed = [] if Tag.VERDEF in dynamic.values else [Tag.VERSYM]
+        elf.set_values(dict.fromkeys([Tag.VERNEED, Tag.VERNEEDNUM, *indexed]))
 
 
-def _table(
-    elf: ElfFile,
-    needs: Sequence[VersionNeed],
-    indexes: Mapping[VersionNeed, int],
-    string: Callable[[str], int],
-) -> bytes:
-    table = b""
+def _table(elf: ElfFile, needs: Sequence[VersionNeed], indexes: Mapping[VersionNeed, int]) -> bytes:
+    table, strings = b"", _strings(elf)
     for library, found in groupby(needs, lambda need: need.library):
         group = list(found)
         onward = 0 if library == needs[-1].library else _RECORD * (len(group) + 1)
-        table += elf.pack("HHIII", 1, len(group), string(library), _RECORD, onward)
+        table += elf.pack("HHIII", 1, len(group), strings.index(_ended(library)), _RECORD, onward)
         for need in group:
-            fields = _elf_hash(need.version), _WEAK * need.weak, indexes[need], string(need.version)
+            name = strings.index(_ended(need.version))
+            fields = _elf_hash(need.version), _WEAK * need.weak, indexes[need], name
             table += elf.pack("IHHII", *fields, 0 if need is group[-1] else _RECORD)
     return table
+
+
+def _strings(elf: ElfFile) -> bytes:
+    return elf.image.read(elf.dynamic.offset(Tag.STRTAB), elf.dynamic.values.get(Tag.STRSZ, 0))
+
+
+def _ended(text: str) -> bytes:
+    return text.encode() + b"\0"
 
 
 def _room(elf: ElfFile) -> int:

@@ -30,6 +30,7 @@ def _outcome(outcome: Outcome) -> dict[str, Any]:
         and {
             "name": plan.name,
             "tags": list(plan.tags),
+            "dropped_tags": list(plan.dropped_tags),
             "edits": list(map(_edit, plan.edits)),
             "left": plain(plan.left),
             "limits": plain(plan.limits),
@@ -81,7 +82,8 @@ def write_outcome(page: Page, outcome: Outcome, dry_run: bool) -> None:
 
 
 def _write_plan(page: Page, plan: Plan, in_full: bool) -> None:
-    page.field("tags", ", ".join(plan.tags))
+    dropped = f"; no longer {', '.join(plan.dropped_tags)}" if plan.dropped_tags else ""
+    page.field("tags", ", ".join(plan.tags) + dropped)
     for library, reason in plan.left:
         page.field("leave", f"{library}, as {reason}")
     for edit in plan.edits:
