@@ -21,6 +21,7 @@ class Wheel:
     project: str = "demo"
     version: str = "1.0"
     requires: Sequence[str] = ()
+    headers: Sequence[str] = ()  # Further lines of METADATA.
     purelib: bool = False
     executable: Sequence[str] = ()
     tamper: Callable[[Entries], Entries] | None = None  # Applied after RECORD is written.
@@ -45,8 +46,9 @@ class Wheel:
 
     def _metadata(self) -> dict[str, str]:
         folder = f"{self.project}-{self.version}.dist-info"
-        core = ["Metadata-Version: 2.1", f"Name: {self.project}", f"Version: {self.version}"]
+        core = ["Metadata-Version: 2.4", f"Name: {self.project}", f"Version: {self.version}"]
         core += [f"Requires-Dist: {requirement}" for requirement in self.requires]
+        core += self.headers
         wheel = ["Wheel-Version: 1.0", f"Root-Is-Purelib: {str(self.purelib).lower()}"]
         wheel += [f"Tag: {self.python}-{platform}" for platform in self.platform.split(".")]
         return {

@@ -64,12 +64,21 @@ def library_folder(glibc: str, arch: str = "x86_64") -> Path:
 
 
 def conda_package(spec: str) -> Path:
+    """The files of one conda-forge package, without its dependencies."""
+    return _from_conda("conda", spec, "--no-deps")
+
+
+def conda_environment(spec: str) -> Path:
+    return _from_conda("conda-environments", spec)
+
+
+def _from_conda(shelf: str, spec: str, *options: str) -> Path:
     def install(folder: Path) -> None:
         folder.rmdir()  # micromamba refuses a folder that it did not make.
-        create = ["micromamba", "create", "-qy", "--no-deps", "--override-channels"]
+        create = ["micromamba", "create", "-qy", *options, "--override-channels"]
         subprocess.run([*create, "-c", "conda-forge", "-p", folder, spec], check=True)
 
-    return cached_folder(f"conda/{spec.replace('=', '-')}", install).resolve()
+    return cached_folder(f"{shelf}/{spec.replace('=', '-')}", install).resolve()
 
 
 def debian_package(name: str, arch: str) -> Path:

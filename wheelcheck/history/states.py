@@ -11,7 +11,7 @@ from wheelcheck.rules.cpu import describe_use, required_uses
 from wheelcheck.rules.model import Finding, Severity
 from wheelcheck.rules.regressions import Fault, State, driver_order
 from wheelcheck.rules.tags import candidates
-from wheelcheck.rules.versions import system_needs
+from wheelcheck.rules.versions import SYMBOL_TOO_NEW, system_needs
 from wheelcheck.summary.wheel import Wheel
 from wheelcheck.targets.tags import parse_linux_tag
 
@@ -43,7 +43,9 @@ def fault_of(finding: Finding) -> Fault:
     names = sorted(
         {steady_name(word) if "/" in word else word for word in words if " " not in word}
     )
-    file, about = steady_name(finding.file or ""), finding.about or ""
+    # Where a finding is about one thing in the whole wheel, its file is only the first example.
+    wheel_wide = finding.about and finding.rule != SYMBOL_TOO_NEW.id
+    file, about = "" if wheel_wide else steady_name(finding.file or ""), finding.about or ""
     return Fault(finding.rule, str(finding.severity), file, about, tuple(names))
 
 

@@ -84,6 +84,7 @@ class Page:
                 self.line(self.few(group, _MOST_EVIDENCE), " " * indent)
                 continue
             most = _MOST_OF_ONE_LABEL if label else _MOST_EVIDENCE // 2
+            most = 1 if label and len(group[0]) > 100 else most
             shown = group if self.verbose or len(group) <= most + 1 else group[:most]
             for item in shown:
                 self.line(demangled(item, longest), " " * indent, hang=indent + 4)

@@ -1,5 +1,6 @@
 """Whether a package installs and runs on one kind of machine."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -9,16 +10,16 @@ from wheelcheck.rules.case import Subject
 from wheelcheck.rules.cpu import check_cpu_model
 from wheelcheck.rules.foreign import check_foreign_files
 from wheelcheck.rules.gpu import check_gpus
-from wheelcheck.rules.model import NotChecked, Result, Rule, Severity
+from wheelcheck.rules.model import Finding, NotChecked, Result, Rule, Severity
 from wheelcheck.rules.tags import candidates, judge
-from wheelcheck.rules.versions import system_needs
+from wheelcheck.rules.versions import SYMBOL_TOO_NEW, system_needs
 from wheelcheck.scan.facts import Form, Package
 from wheelcheck.targets.distributions import on_architecture
 from wheelcheck.targets.installing import refusal
 from wheelcheck.targets.machine import Machine
 from wheelcheck.targets.platform import Platform
 from wheelcheck.targets.tags import LinuxTag
-from wheelcheck.versions import dotted, split_version
+from wheelcheck.versions import Number, dotted, number, split_version
 from wheelcheck.wording import listed
 
 NOT_INSTALLABLE = Rule(
@@ -75,7 +76,7 @@ def check_machine(subject: Subject, machine: Machine) -> Iterator[Result]:
         return
     if machine.libc_version and arch in ARCHITECTURES:
         platform = platform_of(subject, on_architecture(machine, arch))
-        yield from judge(subject, platform)
+        yield from _one_for_each_family(list(judge(subject, platform)))
         yield from _unsaid_versions(subject, platform)
     if machine.python and not reason:
         yield from modules.check_suffixes_for(subject, machine.python)
@@ -85,6 +86,27 @@ def check_machine(subject: Subject, machine: Machine) -> Iterator[Result]:
     if machine.gpus == () and subject.gpu.vendors:
         yield NO_GPU.finding(package, None, "it is built for GPUs, and the target has none")
     yield from check_gpus(subject, machine.gpus or (), machine.driver)
+
+
+def _one_for_each_family(results: list[Result]) -> Iterator[Result]:
+    """One old libstdc++ is one cause, however many files need a newer one."""
+    too_new: dict[tuple[str | None, Severity], list[Finding]] = {}
+    for result in results:
+        if isinstance(result, Finding) and result.rule == SYMBOL_TOO_NEW.id:
+            too_new.setdefault((result.about, result.severity), []).append(result)
+        else:
+            yield result
+    for findings in too_new.values():
+        worst = max(findings, key=lambda finding: _newness(finding.evidence[0]))
+        symbols = sorted({line for finding in findings for line in finding.evidence})
+        files = dict.fromkeys(f"also in: {f.file}" for f in findings if f.file != worst.file)
+        yield replace(worst, evidence=(*sorted(symbols, key=_newness, reverse=True), *files))
+
+
+def _newness(evidence: str) -> Number:
+    """The version in a line such as `expf@GLIBC_2.27`."""
+    found = re.search(r"(?:^|[@ ])[A-Z]+_([0-9]{1,9}(?:\.[0-9]{1,9})+)", evidence)
+    return number(found[1]) if found else ()
 
 
 def unsaid(subject: Subject, machine: Machine) -> Iterator[NotChecked]:
