@@ -34,6 +34,7 @@ class Release:
     version: Version
     installable: bool = False
     yanked: bool = False
+    has_source: bool = False
     requires_python: str = ""
     tags: set[Tag] = field(default_factory=set)
 
@@ -50,6 +51,9 @@ class Release:
         """Why pip does not count it as installable."""
         if self.yanked:
             return "it was yanked"
+        return self.refusal(interpreter) or "pip does not take its wheels"
+
+    def refusal(self, interpreter: Interpreter) -> str | None:
         if not self.tags:
             return "it has no wheel, only source"
         with suppress(InvalidSpecifier):
@@ -60,7 +64,7 @@ class Release:
         other_libc = "manylinux" if interpreter.libc == "musl" else "musllinux"
         nearest = [tag for tag in tags if not tag.platform.startswith(other_libc)] or tags
         machine = Machine("", **interpreter._asdict())
-        return refusal(machine, nearest) or "pip does not take its wheels"
+        return refusal(machine, nearest)
 
 
 def parse_requirement(text: str) -> Requirement:
@@ -84,6 +88,10 @@ def releases_of(project: str, interpreter: Interpreter) -> dict[Version, Release
                 releases.setdefault(version, Release(version)).installable = True
         elif match := _FILE.search(line):
             _note_file(releases, project, unquote(match[1]), line)
+    for release in releases.values():
+        # Some versions of pip list a release for its source, whatever `--only-binary` says.
+        if release.has_source and release.refusal(interpreter):
+            release.installable = False
     if not releases and (failure := _NOT_FETCHED.search(log)):
         raise unreachable(f"{failure[1]}: {failure[2].partition(' for url: ')[0]}")
     if not releases:
@@ -117,6 +125,7 @@ def _note_file(releases: dict[Version, Release], project: str, file: str, line: 
     if version and canonicalize_name(wheel.project if wheel else name) == project:
         release = releases.setdefault(version, Release(version))
         release.tags.update(wheel.tags if wheel else ())
+        release.has_source |= wheel is None
         release.yanked |= "yanked for reason" in line
         if match := _REQUIRES_PYTHON.search(line):
             release.requires_python = match[1]

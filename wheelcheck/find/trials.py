@@ -93,7 +93,9 @@ class Trials:
                 releases = self.releases(needed.name)
                 if matching := [*needed.specifier.filter(releases)]:
                     why = releases[max(matching)].obstacle(self.interpreter)
-                    return [f"no {needed.name} that it accepts installs there: {why}"]
+                    return [
+                        f"no {needed.name} that it accepts installs there; of the newest: {why}"
+                    ]
         return [str(error)]
 
     def _fit(self, picks: Sequence[Pick]) -> Report:
@@ -120,7 +122,7 @@ class Trials:
             return [f"its wheel cannot be checked: {self._unreadable[pick.file]}"]
         # One fault stands for all of a kind: `fit` gives the rest.
         faults: dict[tuple[str, str | None], str] = {}
-        for finding in report.findings:
+        for finding in sorted(report.findings, key=lambda finding: finding.fix is Fix.USER):
             if finding.wheel == pick.file and finding.severity is Severity.ERROR:
                 text = finding.message
                 if finding.targets and len(report.targets) > 1:
@@ -137,6 +139,7 @@ class Trials:
             for pick, reasons in self._unfit.items()
             if pick.project in chosen and chosen[pick.project] < Version(pick.version)
         ]
+        held_back.sort(key=lambda item: item.project)
         # Left to itself, pip on a newer login node would take newer builds than were checked.
         matters = {item.project for item in held_back}
         pins = [

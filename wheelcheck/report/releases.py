@@ -67,7 +67,10 @@ def _write_doubts(page: Page, install: Install) -> None:
             page.line(text, f"warning[{rule}]: ", hang=4, colour="yellow")
     omissions: dict[str, str] = {}
     for item in install.not_checked:
-        where = f" on {listed(item.targets)}" if item.wheel is None else ""
+        project = (item.wheel or "").partition("-")[0]
+        # What the target leaves unsaid is the same for every wheel.
+        where = "" if item.reason.startswith("the target") else f" ({project})"
+        where = where if project else f" on {listed(item.targets)}"
         omissions.setdefault(item.what + where, item.reason.partition(";")[0])
     for what, reason in omissions.items():
         page.line(f"{what}: {reason}", "not checked: ", hang=4)
