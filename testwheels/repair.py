@@ -375,7 +375,8 @@ def versioned_libpython(shop: Workshop) -> Scenario:
 @_scenario
 def no_section_headers(shop: Workshop) -> Scenario:
     leaf = shop.outside("libleaf.so", returns("leaf", "42"), flags=["-Wl,--default-symver"])
-    core = library("libcore.so", _calls("compute", "leaf"), leaf)
+    many = "".join(f"int variable{number};" for number in range(4000))
+    core = library("libcore.so", many + _calls("compute", "leaf"), leaf)
     files = {MODULE: elves.without_section_headers(module(core))}
     shop.put("libcore.so", elves.without_section_headers(core))
     return Scenario(shop.wheel(files), ["libcore", "libleaf"])

@@ -100,8 +100,12 @@ def _run_lief(path: Path, patch: Patch) -> None:
 
     lief.logging.disable()
     config = lief.ELF.ParserConfig()
-    with mapped(path) as dynamic:  # Left to itself, lief lays every file out for 4 KiB pages.
+    with mapped(path) as dynamic:
+        # Left to itself, lief lays every file out for 4 KiB pages. With no sections to count
+        # symbols by, it also distrusts a hash table of over 3,000, and drops them all.
         config.page_size = page_size(dynamic.image.loads)
+        if dynamic.hashed and not dynamic.image.sections:
+            config.count_mtd = config.DYNSYM_COUNT.HASH
     binary, tags = lief.ELF.parse(str(path), config), lief.ELF.DynamicEntry.TAG
     if binary is None:
         raise ToolFailed("it cannot parse the file")
