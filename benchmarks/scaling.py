@@ -31,8 +31,10 @@ def symbols(count: int, folder: Path) -> Command:
     given = {"a.s": ".data\n" + "".join(f".globl s{n}\ns{n}: .byte 0\n" for n in numbers)}
     flags = ["a.s", "-nostdlib", "-Wl,-z,noexecstack"]
     core = shared_library(*flags, "-Wl,-soname,libcore.so", files=given)
-    taken = {"a.s": ".data\n" + "".join(f".quad s{n}\n" for n in numbers), "libcore.so": core}
-    user = shared_library(*flags, "libcore.so", "-Wl,-rpath,$ORIGIN", files=dict(taken))
+    taken = ".data\n" + "".join(f".quad s{n}\n" for n in numbers)
+    user = shared_library(
+        *flags, "libcore.so", "-Wl,-rpath,$ORIGIN", files={"a.s": taken, "libcore.so": core}
+    )
     return ["check", Wheel({"demo/libcore.so": core, "demo/libuser.so": user}).write(folder)]
 
 

@@ -5,7 +5,11 @@ set -euo pipefail
 packages=(
   binutils curl git unzip util-linux
   gcc-aarch64-linux-gnu libc6-dev-arm64-cross musl-tools qemu-user
+  chromium chromium-driver
+  munge openssh-client openssh-server slurm-client slurmctld slurmd
 )
+# Node.js from elsewhere brings its own npm, which Debian's would conflict with.
+command -v npm >/dev/null || packages+=(npm)
 
 if ! command -v micromamba >/dev/null; then
   echo "The second tier takes old glibc builds from conda-forge: install micromamba first." >&2

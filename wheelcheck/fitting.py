@@ -165,7 +165,10 @@ def _state(area: Area, machine: Machine, subjects: list[Subject], findings: list
         Area.LIBRARIES: (native, machine.libc_version),
         Area.CPU: (native, machine.cpu and cpu_read),
         Area.GPU: (gpu, machine.gpus and any(subject.gpu.code for subject in subjects)),
-        Area.DRIVER: (any("NVIDIA" in subject.gpu.vendors for subject in subjects), machine.driver),
+        Area.DRIVER: (
+            machine.gpus != () and any("NVIDIA" in subject.gpu.vendors for subject in subjects),
+            machine.driver,
+        ),
     }[area]
     return NOT_NEEDED if not needed else "pass" if known else NOT_CHECKED
 

@@ -16,8 +16,7 @@ import wheelcheck
 from tests.real.loaders import dlopen
 from testwheels import elves
 from testwheels.wheels import MODULE, Wheel
-from tools.cache import cached_folder
-from tools.sysroots import conda_package, library_folder
+from tools.sysroots import conda_environment, conda_package, library_folder
 from wheelcheck.cli import run
 from wheelcheck.nodes.asking import SCRIPT
 from wheelcheck.targets.probe_script import describe_root
@@ -28,12 +27,7 @@ DAEMONSET = Path(__file__).parents[2] / "docs/daemonset.yaml"
 
 @pytest.fixture(scope="module")
 def python36():
-    def install(folder):
-        folder.rmdir()
-        create = ["micromamba", "create", "-qy", "--override-channels", "-c", "conda-forge"]
-        subprocess.run([*create, "-p", folder, "python=3.6"], check=True)
-
-    return cached_folder("conda/with-dependencies-python-3.6", install) / "bin/python"
+    return conda_environment("python=3.6") / "bin/python"
 
 
 def probed_by(python, tmp_path, *arguments, **variables):

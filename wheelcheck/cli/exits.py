@@ -2,6 +2,7 @@
 
 import click
 
+from wheelcheck.ci_logs import without_commands
 from wheelcheck.wording import printable
 
 PASSED, FAILED, COULD_NOT = 0, 1, 2
@@ -9,4 +10,4 @@ CLOSED_PIPE = 141  # What a shell reports for SIGPIPE.
 
 
 def complain(message: str) -> None:
-    click.echo(f"wheelcheck: {printable(message)}", err=True)
+    click.echo(f"wheelcheck: {without_commands(printable(message))}", err=True)

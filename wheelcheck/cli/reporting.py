@@ -14,7 +14,7 @@ from wheelcheck.cli.output import emit, new_page
 from wheelcheck.elf.image import MAGIC
 from wheelcheck.errors import UnknownNameError, WheelcheckError
 from wheelcheck.report.as_json import to_json
-from wheelcheck.report.formats import FORMATS, json_without_commands, without_commands
+from wheelcheck.report.formats import FORMATS
 from wheelcheck.report.page import Page
 from wheelcheck.report.text import write_text
 
@@ -112,7 +112,7 @@ def deliver(
 def _render(name: str, report: Report, audit: Audit | None, page: Page, strict: bool) -> str:
     match name:
         case "json":
-            return json_without_commands(to_json(report))
+            return to_json(report)
         case "sarif":
             from wheelcheck.report.sarif import to_sarif
 
@@ -138,4 +138,4 @@ def _render(name: str, report: Report, audit: Audit | None, page: Page, strict: 
 
             return to_badge(report)
     write_text(page, report)
-    return without_commands(str(page))
+    return str(page)

@@ -6,6 +6,7 @@ from dataclasses import fields, is_dataclass
 from typing import Any
 
 from wheelcheck.audit import Report
+from wheelcheck.ci_logs import json_without_commands
 
 SCHEMA_VERSION = 1
 
@@ -16,7 +17,8 @@ def to_json(report: Report) -> str:
 
 
 def dump(content: Mapping[str, Any]) -> str:
-    return json.dumps({"schema_version": SCHEMA_VERSION, **content}, indent=2) + "\n"
+    text = json.dumps({"schema_version": SCHEMA_VERSION, **content}, indent=2)
+    return json_without_commands(text) + "\n"
 
 
 def plain(value: Any) -> Any:

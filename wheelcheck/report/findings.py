@@ -18,14 +18,14 @@ def write_alike(
 ) -> None:
     """The findings of one rule. A fault in a hundred files must not bury the other faults."""
     folded = not page.verbose and len(findings) > _MOST_OF_ONE_RULE
-    shown = _most_varied(findings) if folded else findings
+    shown = most_varied(findings) if folded else findings
     for finding, following in zip(shown, [*shown[1:], None], strict=True):
         page.gap()
         lead = f"{finding.severity}[{finding.rule}]: "
         page.line(finding.message, lead, hang=4, colour=_COLOURS[finding.severity])
         if wheel:
             page.line(wheel, "  in: ")
-        if where := _where(page, finding.targets, report):
+        if where := targets_text(page, finding.targets, report):
             page.line(where, "  on: ")
         if finding.severity is Severity.NOTE and not page.verbose:
             continue
@@ -37,7 +37,7 @@ def write_alike(
         page.line(f"... and {rest:,} more of this rule; `-v` shows them all", "  ")
 
 
-def _most_varied(findings: Iterable[Finding]) -> list[Finding]:
+def most_varied(findings: Iterable[Finding]) -> list[Finding]:
     """For each thing that they are about, the one with the most evidence."""
     kinds: dict[object, Finding] = {}
     for finding in sorted(findings, key=lambda finding: -len(finding.evidence)):
@@ -46,7 +46,7 @@ def _most_varied(findings: Iterable[Finding]) -> list[Finding]:
     return list(kinds.values())[: 2 * _MOST_OF_ONE_RULE]
 
 
-def _where(page: Page, names: Sequence[str], report: Report) -> str:
+def targets_text(page: Page, names: Sequence[str], report: Report) -> str:
     """The targets that a result is true of, unless that goes without saying."""
     known = [target.name for target in report.targets]
     if len(known) == 1 and report.command == "fit":
@@ -64,7 +64,7 @@ def write_not_checked(page: Page, items: Iterable[NotChecked], report: Report) -
     if alike:
         page.gap()
     for (what, reason, targets), group in list(alike.items())[: None if page.verbose else 12]:
-        where = _where(page, targets, report)
+        where = targets_text(page, targets, report)
         page.line(f"{what}{f' on {where}' if where else ''}: {reason}", "not checked: ", hang=4)
         if page.verbose:
             page.evidence([line for item in group for line in item.evidence])

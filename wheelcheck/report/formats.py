@@ -8,10 +8,11 @@ from typing import NamedTuple
 import click
 
 from wheelcheck.audit import Report
+from wheelcheck.ci_logs import without_commands
 from wheelcheck.demangling import demangled
 from wheelcheck.report.facts import write_facts
-from wheelcheck.report.findings import _most_varied, _where, tally
-from wheelcheck.report.matrix import FIX_TITLES, _tally
+from wheelcheck.report.findings import most_varied, tally, targets_text
+from wheelcheck.report.matrix import FIX_TITLES, tally_of_targets
 from wheelcheck.report.page import Page
 from wheelcheck.rules.model import Finding, NotChecked, Severity
 from wheelcheck.summary.wheel import Wheel
@@ -20,20 +21,7 @@ from wheelcheck.wording import counted, printable
 FORMATS = ("text", "json", "sarif", "junit", "github", "markdown", "html", "badge")
 WHOLE_RUN = "This run"  # The title of what is about no one wheel.
 
-# CI runners obey a line that starts with `::`, and `##[` or `##vso[` anywhere in a line.
-_LEADING_COMMAND = re.compile(r"^( *):(?=:)", re.MULTILINE)
-_INNER_COMMAND = re.compile(r"(?<=#)#(?=(?:vso)?\[)")
 _CODE = re.compile(r"`([^`]+)`")
-
-
-def without_commands(text: str) -> str:
-    """Spell out one character of whatever a CI runner would take for a command in its log."""
-    return _INNER_COMMAND.sub(r"\\x23", _LEADING_COMMAND.sub(r"\1\\x3a", text))
-
-
-def json_without_commands(text: str) -> str:
-    """The same for JSON, whose meaning stays as it is."""
-    return _INNER_COMMAND.sub(r"\\u0023", text)
 
 
 def to_ascii_markup(markup: str) -> str:
@@ -53,13 +41,13 @@ def headline(report: Report) -> str:
         lost = f"; {counted(unread, 'input')} could not be read" if unread else ""
         return f"facts about {counted(len(report.wheels), 'input')}{lost}"
     if report.command == "fit":
-        return f"{_tally(report.targets)}; {tally(report)}"
+        return f"{tally_of_targets(report.targets)}; {tally(report)}"
     return tally(report) if report.wheels else tally(report).replace(" in 0 inputs", "")
 
 
 def where(result: Finding | NotChecked, report: Report) -> str:
     """The targets that a result is true of, unless that goes without saying."""
-    return _where(Page(), result.targets, report) if result.targets else ""
+    return targets_text(Page(), result.targets, report) if result.targets else ""
 
 
 def omission(item: NotChecked, report: Report) -> str:
@@ -124,7 +112,7 @@ def sections(report: Report) -> list[Section]:
 
 def _varied_first(findings: list[Finding]) -> list[Finding]:
     """Whoever reads only the first few still meets each kind of fault."""
-    return list(dict.fromkeys([*_most_varied(findings), *findings]))
+    return list(dict.fromkeys([*most_varied(findings), *findings]))
 
 
 def floors(wheel: Wheel) -> dict[str, str]:

@@ -45,7 +45,7 @@ def write_fit(page: Page, report: Report) -> None:
         for (wheel, _, _), alike in groupby(findings, lambda f: (f.wheel, f.severity, f.rule)):
             write_alike(page, list(alike), report, wheel if len(report.wheels) > 1 else None)
     write_not_checked(page, report.not_checked, report)
-    write_verdict(page, report, _tally(report.targets))
+    write_verdict(page, report, tally_of_targets(report.targets))
 
 
 def write_matrix(page: Page, targets: Sequence[Target]) -> None:
@@ -68,7 +68,7 @@ def _label(target: Target) -> str:
     return (target.name if len(target.name) <= room else target.name[: room - 3] + "...") + count
 
 
-def _tally(targets: Sequence[Target]) -> str:
+def tally_of_targets(targets: Sequence[Target]) -> str:
     total = sum(len(target.nodes) for target in targets)
     blocked = sum(len(target.nodes) for target in targets if target.verdict == "fail")
     silent = sum(len(target.nodes) for target in targets if target.verdict == NOT_CHECKED)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import click
 
+from wheelcheck.ci_logs import without_commands
 from wheelcheck.demangling import demangled
 from wheelcheck.wording import printable
 
@@ -21,7 +22,7 @@ class Page:
         self._lines: list[str] = []
 
     def __str__(self) -> str:
-        return "".join(line + "\n" for line in self._lines)
+        return without_commands("".join(line + "\n" for line in self._lines))
 
     def gap(self) -> None:
         if self._lines and self._lines[-1]:

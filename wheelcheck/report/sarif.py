@@ -10,7 +10,8 @@ from urllib.parse import quote
 from wheelcheck import __version__
 from wheelcheck.archive.wheel_name import parse_wheel_name
 from wheelcheck.audit import Report
-from wheelcheck.report.formats import described, from_here, json_without_commands, omission
+from wheelcheck.ci_logs import json_without_commands
+from wheelcheck.report.formats import described, from_here, omission
 from wheelcheck.rules.model import Finding, Rule
 from wheelcheck.rules.registry import RULES
 from wheelcheck.wording import printable

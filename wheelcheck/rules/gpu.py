@@ -139,7 +139,9 @@ def check_gpus(
             yield NotChecked(package.name, f"kernels for {gpu}", "the wheel embeds no device code")
         for doubt in coverage.doubts:
             yield GPU_DOUBTFUL.finding(package, coverage.file, doubt)
-        if driver:
+        if driver and coverage.fit is Fit.CANNOT_RUN:
+            yield from _check_driver(subject, minimum_driver(subject.gpu), driver, "")
+        elif driver:
             yield from _check_driver(subject, coverage.driver, driver, f" on {gpu}")
         elif coverage.driver.version:
             reason = f"no driver was named; {gpu} needs {coverage.driver.version}"

@@ -1,0 +1,17 @@
+"""Keep text from a wheel from acting as a command in the log of a CI job."""
+
+import re
+
+# CI runners obey a line that starts with `::`, and `##[` or `##vso[` anywhere in a line.
+_LEADING_COMMAND = re.compile(r"^( *):(?=:)", re.MULTILINE)
+_INNER_COMMAND = re.compile(r"(?<=#)#(?=(?:vso)?\[)")
+
+
+def without_commands(text: str) -> str:
+    """Spell out one character of whatever a CI runner would take for a command in its log."""
+    return _INNER_COMMAND.sub(r"\\x23", _LEADING_COMMAND.sub(r"\1\\x3a", text))
+
+
+def json_without_commands(text: str) -> str:
+    """The same for JSON, whose meaning stays as it is."""
+    return _INNER_COMMAND.sub(r"\\u0023", text)
