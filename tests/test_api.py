@@ -69,6 +69,13 @@ def test_every_help_has_an_example(command, wheelcheck):
     assert done.status == 0 and f"wheelcheck {command}" in done.out.partition("Example")[2]
 
 
+def test_verbose_may_come_before_the_command_as_for_auditwheel(wheelcheck, tmp_path):
+    path = wheel(using("", *(f"gap{number:02}" for number in range(20)))).write(tmp_path)
+
+    assert "gap19" not in wheelcheck("check", path).out
+    assert "gap19" in wheelcheck("-v", "check", path).out
+
+
 def test_version_and_unknown_command(wheelcheck):
     assert wheelcheck("--version").out == f"wheelcheck {api.__version__}\n"
     assert "did you mean `check`?" in wheelcheck("chekc").err

@@ -1,6 +1,7 @@
 """Dotted version numbers, and the symbol version names that carry them."""
 
 import re
+from functools import lru_cache
 
 Number = tuple[int, ...]
 
@@ -16,6 +17,7 @@ def dotted(version: Number) -> str:
     return ".".join(map(str, version))
 
 
+@lru_cache(maxsize=1024)
 def split_version(name: str) -> tuple[str, Number | None]:
     """`GLIBC_2.17` gives ("GLIBC", (2, 17)); `GLIBC_PRIVATE` gives ("GLIBC", None)."""
     family, _, rest = name.partition("_")

@@ -79,6 +79,16 @@ def small_pages_on_ppc64le(faulty: bool) -> Wheel:
     return _laid_out(faulty, EM_PPC64, "ppc64le")
 
 
+@pair("page-size", "64 KiB", "warning")
+def code_and_data_in_one_large_page(faulty: bool) -> Wheel:
+    module = library(uses={}, defines=["answer"], flags=["-Wl,-z,max-page-size=65536"])
+    after_code = elves.segment_headers(module, PT_LOAD)[2]
+    for field in (8, 16) if faulty else ():  # Offset and address.
+        module = elves.patched(module, after_code + field, "Q", 0x11000)
+    built = {"demo/libcore.so": elves.for_machine(module, EM_AARCH64)}
+    return Wheel(built, "manylinux_2_17_aarch64")
+
+
 @pair("misaligned-segment", "offset", refused_by=["2.17", "2.28", "2.41"])
 def shifted_segment(faulty: bool) -> Wheel:
     module = extension(flags=["-Wl,-z,separate-code"])

@@ -45,13 +45,17 @@ class _Commands(click.Group):
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="wheelcheck", message="%(prog)s %(version)s")
-def wheelcheck() -> None:
+@click.option("-v", "--verbose", is_flag=True, hidden=True)  # auditwheel takes it here.
+@click.pass_context
+def wheelcheck(context: click.Context, verbose: bool) -> None:
     """Will this wheel load and run where it is meant to, and if not, what stops it?
 
     \b
     Example:
       wheelcheck check dist/
     """
+    if verbose:
+        context.default_map = {name: {"verbose": True} for name in _COMMANDS}
 
 
 class _Stopped(BaseException):

@@ -84,14 +84,7 @@ target_options = combined(
     click.option("--driver", metavar="VERSION", help="The NVIDIA driver there, such as 550.54."),
     click.option("--python", metavar="VERSION", help="The Python there, such as 3.11."),
 )
-scan_options = combined(
-    click.option(
-        "--cpu-scan",
-        type=click.Choice(["auto", "full", "off"]),
-        default="auto",
-        show_default=True,
-        help="How much code to decode; auto samples large files.",
-    ),
+resource_options = combined(
     click.option(
         "-j",
         "--jobs",
@@ -106,6 +99,16 @@ scan_options = combined(
         multiple=True,
         help=f"Change a limit on inputs: {', '.join(_LIMIT_NAMES)}. Repeatable.",
     ),
+)
+scan_options = combined(
+    click.option(
+        "--cpu-scan",
+        type=click.Choice(["auto", "full", "off"]),
+        default="auto",
+        show_default=True,
+        help="How much code to decode; auto samples large files.",
+    ),
+    resource_options,
 )
 
 

@@ -16,41 +16,23 @@ from wheelcheck.report.plan import outcomes_as_json, write_outcome
 from wheelcheck.rules.settings import Settings
 from wheelcheck.targets.tags import LinuxTag
 
-
-def shared_options(command: options.Command) -> options.Command:
-    decorators = (
-        click.argument(
-            "wheels", metavar="WHEEL...", nargs=-1, required=True, type=click.Path(readable=False)
-        ),
-        click.option(
-            "-w",
-            "--wheel-dir",
-            type=click.Path(readable=False),
-            default="wheelhouse/",
-            show_default=True,
-            help="The folder to write into.",
-        ),
-        click.option("--dry-run", is_flag=True, help="Print the plan, and write nothing."),
-        options.policy_file_option,
-        options.output_options,
-        click.option(
-            "-j",
-            "--jobs",
-            type=click.IntRange(min=1),
-            metavar="N",
-            help="Cores to use. The result does not depend on it.  [default: all]",
-        ),
-        click.option(
-            "--limit",
-            "limits",
-            metavar="NAME=N",
-            multiple=True,
-            help="Change a limit on inputs, as for `check`. Repeatable.",
-        ),
-    )
-    for decorator in reversed(decorators):
-        command = decorator(command)
-    return command
+shared_options = options.combined(
+    click.argument(
+        "wheels", metavar="WHEEL...", nargs=-1, required=True, type=click.Path(readable=False)
+    ),
+    click.option(
+        "-w",
+        "--wheel-dir",
+        type=click.Path(readable=False),
+        default="wheelhouse/",
+        show_default=True,
+        help="The folder to write into.",
+    ),
+    click.option("--dry-run", is_flag=True, help="Print the plan, and write nothing."),
+    options.policy_file_option,
+    options.output_options,
+    options.resource_options,
+)
 
 
 def platform_named(name: str, settings: Settings) -> LinuxTag | None:

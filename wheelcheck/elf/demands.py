@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from enum import Enum, auto
+from itertools import pairwise
 
 from wheelcheck.elf.architectures import Architecture
 from wheelcheck.elf.dynamic import Dynamic, Tag
@@ -33,6 +34,19 @@ class Demands:
     own_tls_is_static: bool
     static_tls_symbols: frozenset[str]  # Other files' variables that it reaches as static TLS.
     float_mode_setter: int | None  # The address of an initialiser that flushes subnormals.
+
+    def unfit_for(self, page: int) -> list[Segment]:
+        """The segments that cannot be mapped with pages of that size.
+
+        Of two segments in one page, the later takes away what only the earlier one allows.
+        """
+        covered = {
+            low
+            for low, high in pairwise(self.segments)
+            if low.flags & ~high.flags
+            and low.address + low.memory_size > high.address // page * page
+        }
+        return [s for s in self.segments if (s.address - s.offset) % page or s in covered]
 
 
 def read_demands(dynamic: Dynamic, arch: Architecture | None) -> Demands:

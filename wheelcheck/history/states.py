@@ -10,8 +10,8 @@ from wheelcheck.rules.case import Subject
 from wheelcheck.rules.cpu import describe_use, required_uses
 from wheelcheck.rules.model import Finding, Severity
 from wheelcheck.rules.regressions import Fault, State, driver_order
-from wheelcheck.rules.tags import candidates
-from wheelcheck.rules.versions import SYMBOL_TOO_NEW, system_needs
+from wheelcheck.rules.tags import newest_policy
+from wheelcheck.rules.versions import SYMBOL_TOO_NEW, needed_symbols
 from wheelcheck.summary.wheel import Wheel
 from wheelcheck.targets.tags import parse_linux_tag
 
@@ -103,19 +103,10 @@ def _compilers(comments: Iterable[str]) -> tuple[str, ...]:
 
 
 def _versions(subject: Subject) -> dict[str, tuple[str, ...]]:
-    symbols: dict[str, set[str]] = {}
-    for platform in candidates(subject)[-1:]:
-        for binary in subject.package.native_binaries:
-            needs = {
-                (need.library, need.version)
-                for need in system_needs(binary, subject.links, platform)
-            }
-            for _, version in needs:
-                symbols.setdefault(version, set())
-            for symbol in binary.elf.imports:
-                if (symbol.library, symbol.version) in needs:
-                    symbols[symbol.version].add(symbol.name)
-    return {version: tuple(sorted(names)) for version, names in symbols.items()}
+    needed = needed_symbols(subject, newest_policy(subject))
+    return {
+        version: tuple(sorted(set().union(*files.values()))) for version, files in needed.items()
+    }
 
 
 def _exports(subject: Subject) -> dict[str, tuple[str, ...]]:

@@ -105,6 +105,9 @@ class SystemScope:
             return Binding(Outcome.NOT_CHECKED, symbol.library)
         if self._platform.supports(symbol.version) is not Support.YES:
             return Binding(Outcome.BOUND)  # The version need is the fault, and is judged apart.
+        table = symbol_table(self._platform.arch, symbol.library)
+        if table.keeps(symbol.name, symbol.version, self._platform.libc_version):
+            return Binding(Outcome.BOUND)
         family, since = split_version(symbol.version)
         past_tables = since is None or (family == "GLIBC" and since > self._newest)
         if past_tables and not self._providers(symbol, self._newest, self._scope):

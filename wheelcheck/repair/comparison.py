@@ -1,7 +1,6 @@
 """Read a patched file again, and say how it differs from what was planned."""
 
 from collections.abc import Iterator
-from itertools import pairwise
 
 from wheelcheck.elf.dynamic import STT_FUNC, STT_GNU_IFUNC, Dynamic
 from wheelcheck.elf.facts import ElfFacts, read_facts
@@ -43,21 +42,12 @@ def _facts(found: ElfFacts, planned: ElfFacts) -> Iterator[str]:
         yield "its stack flag came out wrong"
     # On x86-64 the linker's larger alignment is only for huge pages.
     for page in {_PAGE, _PAGE if found.arch == "x86_64" else page_size(planned.demands.segments)}:
-        if _fits(planned, page) and not _fits(found, page):
+        if found.demands.unfit_for(page) and not planned.demands.unfit_for(page):
             yield f"its segments can no longer be mapped with pages of {page >> 10} KiB"
 
 
 def _exports(elf: ElfFacts) -> dict[str, frozenset[object]]:
     return {name: frozenset(definitions) for name, definitions in elf.exports.items()}
-
-
-def _fits(elf: ElfFacts, page: int) -> bool:
-    """Of two segments in one page, the later takes away what only the earlier one allows."""
-    loads = elf.demands.segments
-    return not any((load.address - load.offset) % page for load in loads) and not any(
-        low.flags & ~high.flags and low.address + low.memory_size > high.address // page * page
-        for low, high in pairwise(loads)
-    )
 
 
 def _contents(before: Dynamic, after: Dynamic) -> Iterator[str]:

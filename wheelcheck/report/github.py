@@ -1,13 +1,13 @@
 """Workflow commands that GitHub Actions shows as annotations."""
 
 from wheelcheck.audit import Report
+from wheelcheck.ci_logs import without_commands
 from wheelcheck.report.formats import (
     described,
     from_here,
     gravest_first,
     headline,
     omissions,
-    without_commands,
 )
 from wheelcheck.rules.model import Severity
 from wheelcheck.wording import listed, printable

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, groupby
 
 from wheelcheck.audit import Report
+from wheelcheck.ci_logs import without_commands
 from wheelcheck.report import formats
 from wheelcheck.report.matrix import AREA_TITLES, CELLS
 from wheelcheck.rules.model import Finding, Severity
@@ -20,7 +21,7 @@ _PUNCTUATION = re.compile(r"[\\*~\[\]<>&!]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])")
 
 
 def to_markdown(report: Report, *, verbose: bool) -> str:
-    blocks = [formats.without_commands(block) + "\n\n" for block in _blocks(report, verbose)]
+    blocks = [without_commands(block) + "\n\n" for block in _blocks(report, verbose)]
     sizes = accumulate(len(block.encode()) for block in blocks)
     kept = [block for block, size in zip(blocks, sizes, strict=True) if verbose or size < _LARGEST]
     if len(kept) < len(blocks):

@@ -142,9 +142,8 @@ def _check_segments(case: Case, binary: Binary) -> Iterator[Finding]:
         message = f"`{binary.name}` has a segment whose offset and address are not aligned alike"
         yield MISALIGNED_SEGMENT.finding(case.package, binary.name, message, map(_describe, broken))
     elif platform.arch in _LARGE_PAGE_SYSTEMS and (page_size or _LARGE_PAGE) >= _LARGE_PAGE:
-        unfit = [
-            s for s in segments if _shift(s, _LARGE_PAGE) or (strict and s.align < _LARGE_PAGE)
-        ]
+        unfit = binary.elf.demands.unfit_for(_LARGE_PAGE)
+        unfit = unfit or [segment for segment in segments if strict and segment.align < _LARGE_PAGE]
         if unfit:
             severity, where = _LARGE_PAGE_SYSTEMS[platform.arch]
             if page_size:

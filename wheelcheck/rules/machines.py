@@ -11,15 +11,15 @@ from wheelcheck.rules.cpu import check_cpu_model
 from wheelcheck.rules.foreign import check_foreign_files
 from wheelcheck.rules.gpu import check_gpus
 from wheelcheck.rules.model import Finding, NotChecked, Result, Rule, Severity
-from wheelcheck.rules.tags import candidates, judge
-from wheelcheck.rules.versions import SYMBOL_TOO_NEW, system_needs
+from wheelcheck.rules.tags import judge
+from wheelcheck.rules.versions import SYMBOL_TOO_NEW, needed_symbols
 from wheelcheck.scan.facts import Form, Package
 from wheelcheck.targets.distributions import on_architecture
 from wheelcheck.targets.installing import refusal
 from wheelcheck.targets.machine import Machine
 from wheelcheck.targets.platform import Platform
 from wheelcheck.targets.tags import LinuxTag
-from wheelcheck.versions import Number, dotted, number, split_version
+from wheelcheck.versions import FAMILIES, Number, dotted, number, split_version
 from wheelcheck.wording import listed
 
 NOT_INSTALLABLE = Rule(
@@ -152,13 +152,7 @@ def platform_of(subject: Subject, machine: Machine) -> Platform:
 
 
 def _unsaid_versions(subject: Subject, platform: Platform) -> Iterator[NotChecked]:
-    families = {
-        split_version(need.version)[0]
-        for binary in subject.package.binaries_for(platform.arch, platform.libc)
-        for policy in candidates(subject)[-1:]
-        for need in system_needs(binary, subject.links, policy)
-        if platform.supplies(need.library)
-    }
+    families = {split_version(v)[0] for v in needed_symbols(subject, platform)} & set(FAMILIES)
     if unknown := sorted(families - platform.highest.keys()):
         yield NotChecked(
             subject.package.name, f"{listed(unknown)} versions", "the target names none"

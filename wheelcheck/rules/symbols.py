@@ -166,8 +166,11 @@ def _fault(case: Case, symbol: Import, binding: Binding, causes: Causes) -> _Fau
 
 def check_forbidden_symbols(case: Case) -> Iterator[Result]:
     for binary in case.binaries:
+        names = {symbol.name for symbol in binary.elf.imports}
         for library, forbidden in case.platform.forbidden.items():
-            if library not in binary.elf.needed or not case.links.left_to_system(binary, library):
+            if library not in binary.elf.needed or forbidden.isdisjoint(names):
+                continue
+            if not case.links.left_to_system(binary, library):
                 continue
             used = {
                 str(symbol)

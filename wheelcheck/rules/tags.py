@@ -10,6 +10,7 @@ from wheelcheck.rules.model import Finding, NotChecked, Result, Rule, Severity
 from wheelcheck.scan.facts import Form
 from wheelcheck.targets.platform import Platform
 from wheelcheck.targets.tags import LinuxTag, parse_linux_tag
+from wheelcheck.versions import Number
 from wheelcheck.wording import quoted
 
 UNPORTABLE_TAG = Rule(
@@ -77,17 +78,29 @@ def blockers(subject: Subject, platform: Platform) -> Iterator[Finding]:
             yield result
 
 
-def candidates(subject: Subject) -> list[Platform]:
-    """The listed policies that the package could carry, oldest first."""
+def newest_policy(subject: Subject) -> Platform | None:
+    """The most lenient listed policy for the package's code."""
     package = subject.package
     if package.arch is None or not package.native_binaries:
-        return []
-    listed = list(subject.settings.policies.listed(package.libc, package.arch))
-    if package.libc == "musl" and any(b.elf.libc for b in package.native_binaries):
+        return None
+    return next(
+        subject.settings.policies.listed(package.libc, package.arch, newest_first=True), None
+    )
+
+
+def candidates(subject: Subject) -> Iterator[Platform]:
+    """The listed policies that the package could carry, oldest first."""
+    package, newest = subject.package, newest_policy(subject)
+    if newest is None:
+        return
+    oldest: Number = ()
+    if package.libc == "musl" and any(binary.elf.libc for binary in package.native_binaries):
         # musl has no symbol versions, so nothing can show that an older release would do.
         claimed = [tag.libc_version for tag in package.linux_tags if tag.libc == "musl"]
-        return [p for p in listed if claimed and p.libc_version >= claimed[0]] or listed[-1:]
-    return listed
+        oldest = min([*claimed, newest.libc_version])
+    for platform in subject.settings.policies.listed(newest.libc, newest.arch):
+        if platform.libc_version >= oldest:
+            yield platform
 
 
 def best_tag(subject: Subject) -> str | None:
@@ -131,7 +144,7 @@ def check_tags(subject: Subject) -> Iterator[Result]:
     )
     if promised := platforms(subject):
         yield from _without_repeats(subject, promised)
-    elif choices := candidates(subject):
+    elif choices := list(candidates(subject)):
         yield from _check_without_promise(subject, choices)
     elif package.binaries:
         first = package.binaries[0].elf

@@ -6,7 +6,7 @@ from wheelcheck.elf.dynamic import VersionNeed
 from wheelcheck.elf.facts import Kind
 from wheelcheck.loader.links import Links
 from wheelcheck.loader.system import system_scope
-from wheelcheck.rules.case import Case
+from wheelcheck.rules.case import Case, Subject
 from wheelcheck.rules.model import Finding, Rule, Severity
 from wheelcheck.scan.facts import Binary
 from wheelcheck.targets.platform import Platform, Support
@@ -79,6 +79,24 @@ def system_needs(binary: Binary, links: Links, platform: Platform) -> Iterator[V
             continue
         if platform.supplies(need.library) and links.left_to_system(binary, need.library):
             yield need
+
+
+def needed_symbols(subject: Subject, platform: Platform | None) -> dict[str, dict[str, set[str]]]:
+    """For each version that the package needs of the system: each file's symbols bound to it."""
+    found: dict[str, dict[str, set[str]]] = {}
+    if platform is None:
+        return found
+    for binary in subject.package.native_binaries:
+        symbols = {
+            (need.library, need.version): found.setdefault(need.version, {}).setdefault(
+                binary.name, set()
+            )
+            for need in system_needs(binary, subject.links, platform)
+        }
+        for symbol in binary.elf.imports:
+            if (symbol.library, symbol.version) in symbols:
+                symbols[symbol.library, symbol.version].add(symbol.name)
+    return found
 
 
 def bound_to(binary: Binary, needs: Iterable[VersionNeed]) -> list[str]:

@@ -5,16 +5,21 @@ import os
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from wheelcheck.errors import InputError, nearest
+from wheelcheck.parallel import as_finished
 from wheelcheck.scan.facts import Package
 from wheelcheck.scan.installed import site_folders
 from wheelcheck.scan.options import ScanOptions
 from wheelcheck.scan.packages import scan_file
 
 Inputs = Iterable[str | os.PathLike[str]]
+
+
+_SMALL = 8 << 20
 
 
 class Unreadable(NamedTuple):
@@ -31,11 +36,11 @@ def scan_inputs(inputs: Inputs, options: ScanOptions) -> tuple[list[Package], li
     """Scan each file once. One bad input does not hide the others."""
     packages: list[Package] = []
     paths, unreadable = find_files(inputs)
-    for path in paths:
-        try:
-            packages += scan_file(path, options)
-        except InputError as error:
-            unreadable.append(Unreadable(str(path), str(error)))
+    for result in _scan_all(paths, options):
+        if isinstance(result, Unreadable):
+            unreadable.append(result)
+        else:
+            packages += result
     # Findings name their input, so two inputs must not share a name.
     names = Counter(package.name for package in packages)
     return [
@@ -44,6 +49,26 @@ def scan_inputs(inputs: Inputs, options: ScanOptions) -> tuple[list[Package], li
         else package
         for package in packages
     ], unreadable
+
+
+def _scan_all(paths: list[Path], options: ScanOptions) -> list[list[Package] | Unreadable]:
+    """Small inputs are spread over the cores; a large one spreads its own members."""
+    small = [path for path in paths if path.is_file() and path.stat().st_size < _SMALL]
+    results = {}
+    if len(small) > 1:
+        quiet = replace(options, progress=None)
+        for index, result in as_finished(partial(_scan_one, quiet), small, options.jobs):
+            results[small[index]] = result
+            if options.progress:
+                options.progress(small[index].name, len(results), len(small))
+    return [results[path] if path in results else _scan_one(options, path) for path in paths]
+
+
+def _scan_one(options: ScanOptions, path: Path) -> list[Package] | Unreadable:
+    try:
+        return scan_file(path, options)
+    except InputError as error:
+        return Unreadable(str(path), str(error))
 
 
 def find_files(inputs: Inputs) -> tuple[list[Path], list[Unreadable]]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from wheelcheck.loader.libraries import Load, Need, Via
 from wheelcheck.rules.case import Subject
 from wheelcheck.rules.libraries import folders_tried
-from wheelcheck.rules.tags import candidates
+from wheelcheck.rules.tags import newest_policy
 from wheelcheck.targets.platform import Platform
 
 
@@ -26,7 +26,7 @@ class Tree(NamedTuple):
 
 
 def trees(subject: Subject) -> tuple[Tree, ...]:
-    platform = next(reversed(candidates(subject)), None)
+    platform = newest_policy(subject)
     return tuple(
         Tree(load.root.name, tuple(_branches(subject, load, platform))) for load in subject.loads
     )

@@ -4,13 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from wheelcheck.rules.case import Subject
-from wheelcheck.rules.tags import best_tag, candidates
-from wheelcheck.rules.versions import system_needs
-from wheelcheck.scan.facts import Binary
+from wheelcheck.rules.tags import best_tag, newest_policy
+from wheelcheck.rules.versions import needed_symbols
 from wheelcheck.summary.cpu import Cpu, cpu_facts
 from wheelcheck.summary.gpu import Gpu, gpu_facts
 from wheelcheck.summary.trees import Tree
-from wheelcheck.versions import FAMILIES, Number, dotted, split_version
+from wheelcheck.versions import FAMILIES, dotted, split_version, version_order
 
 
 @dataclass(frozen=True)
@@ -74,41 +73,30 @@ def summarise(subject: Subject) -> Wheel:
 
 
 def _highest_versions(subject: Subject) -> dict[str, HighestVersion]:
-    users: dict[str, list[tuple[Binary, str]]] = {}
-    for platform in candidates(subject)[-1:]:
-        for binary in subject.package.native_binaries:
-            for need in system_needs(binary, subject.links, platform):
-                users.setdefault(need.version, []).append((binary, need.library))
+    needed = needed_symbols(subject, newest_policy(subject))
     summary = {}
     for family in FAMILIES:
-        parts = {name: split_version(name) for name in users}
-        numbers: dict[str, Number] = {n: v or () for n, (f, v) in parts.items() if f == family}
-        if not numbers:
+        versions = sorted((v for v in needed if split_version(v)[0] == family), key=version_order)
+        if not versions:
             continue
-        top = max(numbers, key=numbers.__getitem__)
-        behind = users[top] if numbers[top] else []
-        symbols = {
-            symbol.name
-            for binary, library in behind
-            for symbol in binary.elf.imports
-            if (symbol.version, symbol.library) == (top, library)
-        }
+        highest = split_version(versions[-1])[1]
+        behind = needed[versions[-1]] if highest else {}
         summary[family] = HighestVersion(
-            highest=dotted(numbers[top]) or None,
-            symbols=tuple(sorted(symbols)),
-            files=tuple(sorted({binary.name for binary, _ in behind})),
-            named=tuple(sorted(name for name in numbers if not numbers[name])),
+            highest=dotted(highest) if highest else None,
+            symbols=tuple(sorted(set().union(*behind.values()))),
+            files=tuple(sorted(behind)),
+            named=tuple(version for version in versions if not split_version(version)[1]),
         )
     return summary
 
 
 def _outside_libraries(subject: Subject) -> tuple[OutsideLibrary, ...]:
     package, links = subject.package, subject.links
-    newest = candidates(subject)[-1:]
+    newest = newest_policy(subject)
     users: dict[tuple[str, str], set[str]] = {}
     for binary in package.native_binaries:
         for _, need in links.needs_of(binary):
-            if need.found is None and any(platform.supplies(need.name) for platform in newest):
+            if need.found is None and newest and newest.supplies(need.name):
                 source = "system"
             elif found := need.found or next(iter(links.libraries_named(need.name)), None):
                 if links.environment.owners[found] is package:

@@ -48,19 +48,19 @@ class Policies:
         names += [f"{policy}_{arch}" for policy in names for arch in ARCHITECTURES]
         raise UnknownNameError.among("policy", name, names, "wheelcheck list policies")
 
-    def listed(self, libc: str, arch: str) -> Iterator[Platform]:
-        """The listed policies of an architecture, oldest first."""
-        for tag in self.tags:
+    def listed(self, libc: str, arch: str, *, newest_first: bool = False) -> Iterator[Platform]:
+        """The listed policies of an architecture, each read only when it is reached."""
+        for tag in reversed(self.tags) if newest_first else self.tags:
             if tag.libc == libc and (platform := self._listed_platform(tag, arch)):
                 yield platform
 
     def platform(self, tag: LinuxTag, arch: str) -> Platform:
         """What a manylinux or musllinux tag promises, whether or not a policy is listed for it."""
         assert tag.libc is not None
+        if tag._replace(arch=None) in self.tags and (listed := self._listed_platform(tag, arch)):
+            return listed
         below = above = None
         for platform in self.listed(tag.libc, arch):
-            if platform.libc_version == tag.libc_version:
-                return platform
             if platform.libc_version > tag.libc_version:
                 above = platform
                 break

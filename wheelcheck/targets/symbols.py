@@ -1,5 +1,6 @@
 """Which system library defines a symbol, in which glibc release."""
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cache
 
@@ -41,9 +42,18 @@ class SymbolTable:
             if mark != ABSENT:
                 yield Definition(version, mark == DEFAULT)
 
+    def keeps(self, name: str, version: str, glibc: Number) -> bool:
+        """Whether the library has `name@version` in that release and in every later one."""
+        for row in self._rows.get(name, ()):
+            marks, _, found = row.partition(" ")
+            if found == version:
+                first = max(bisect_right(self.releases, glibc) - 1, 0)
+                return not self.part_of_glibc or ABSENT not in marks[first:]
+        return False
+
     def _mark(self, marks: str, since: Number, glibc: Number) -> str:
         """Between two recorded releases, a symbol's version tells when it arrived."""
-        older = sum(release <= glibc for release in self.releases)
+        older = bisect_right(self.releases, glibc)
         if older and (marks[older - 1] != ABSENT or glibc in self.releases):
             return marks[older - 1]
         previous = self.releases[older - 1] if older else ()
