@@ -3,8 +3,7 @@
 import os
 import statistics
 import subprocess
-import tempfile
-import time
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -17,17 +16,25 @@ class Cost(NamedTuple):
     megabytes: float  # The peak resident memory of the largest process.
 
 
+# A child inherits its parent's peak memory, so a small process must be the one to start it.
+_LAUNCHER = """
+import os, sys, time
+began = time.perf_counter()
+quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+child = os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet)
+_, status, usage = os.wait4(child, 0)
+print(os.waitstatus_to_exitcode(status), time.perf_counter() - began, usage.ru_maxrss)
+"""
+
+
 def cost_of(command: Command, folder: Path) -> Cost:
-    with tempfile.TemporaryFile() as errors:
-        began = time.perf_counter()
-        process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=errors)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - began
-        process.returncode = os.waitstatus_to_exitcode(status)
-        errors.seek(0)
-        if process.returncode not in (0, 1) or b"Traceback" in errors.read():
-            raise RuntimeError(f"{command} ended with {process.returncode}")
-    return Cost(seconds, usage.ru_maxrss * 1024 / 1e6)
+    os.sync()  # Writing back the last run's files would slow this one.
+    launch = [sys.executable, "-S", "-c", _LAUNCHER, *command]
+    done = subprocess.run(launch, cwd=folder, capture_output=True, text=True, check=True)
+    status, seconds, kibibytes = map(float, done.stdout.split())
+    if status:
+        raise RuntimeError(f"{command} ended with {status:.0f}:\n{done.stderr}")
+    return Cost(seconds, kibibytes * 1024 / 1e6)
 
 
 def typical(costs: Sequence[Cost]) -> Cost:

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -11,8 +12,9 @@ from testwheels.pairs.links import CORE, MUSL, core, using
 from testwheels.pairs.pair import wheel
 from testwheels.profiles import FLAGS, profile, runtime
 from testwheels.wheels import Wheel
-from wheelcheck.fitting import node_list
+from wheelcheck.fitting import describe, node_list
 from wheelcheck.targets.distributions import distribution_named, distribution_names
+from wheelcheck.targets.profiles import read_profiles
 
 
 @pytest.mark.parametrize(
@@ -206,3 +208,14 @@ def test_a_conda_environment_supplies_from_its_own_lib_folder(wheelcheck, tmp_pa
 
     (tmp_path / "env/lib/libcore.so.1").write_bytes(core()["demo/libcore.so.1"])
     assert fit(wheelcheck, "env", "--target", "rocky-8")["verdict"] == "pass"
+
+
+def test_profile_format_1_still_opens_whole():
+    (machine,), _ = read_profiles(Path(__file__).parent / "formats/profile-1.json")
+
+    assert describe(machine) == (
+        "x86_64, glibc 2.28, GLIBCXX 3.4.25, Python 3.11, skylake_avx512, "
+        "A100 (sm_80), driver 550.54.14"
+    )
+    assert (machine.name, machine.page_size, len(machine.libraries)) == ("gpu01", 4096, 19)
+    assert "CXXABI_TM_1" in machine.named_versions

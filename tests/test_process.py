@@ -107,6 +107,16 @@ def test_a_signal_leaves_no_process_and_no_file(number, large, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_a_bug_is_not_mistaken_for_a_verdict():
+    broken = "from wheelcheck import cli; cli.run = lambda arguments: 1 / 0; cli.main()"
+    done = subprocess.run([sys.executable, "-c", broken], capture_output=True, text=True)
+
+    assert (done.returncode, done.stderr.count("\n")) == (
+        2,
+        1,
+    ) and "ZeroDivisionError" in done.stderr
+
+
 def test_a_closed_pipe_ends_quietly(large):
     reader, writer = os.pipe()
     os.close(reader)

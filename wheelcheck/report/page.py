@@ -10,9 +10,15 @@ from wheelcheck.ci_logs import without_commands
 from wheelcheck.demangling import demangled
 from wheelcheck.wording import printable
 
+_CODE = re.compile(r"`[^`]*`")
 _LABEL = re.compile(r"[\w ]+")
 _MOST_EVIDENCE = 8
 _MOST_OF_ONE_LABEL = 3
+
+
+def _unbreakable(code: re.Match[str]) -> str:
+    """A short command stays on one line, so that it can be copied."""
+    return code[0].replace(" ", "\0") if len(code[0]) < 50 else code[0]
 
 
 class Page:
@@ -38,14 +44,15 @@ class Page:
 
     def hanging(self, text: str, lead: str, indent: str, colour: str = "") -> None:
         lead = printable(lead)
-        first, *rest = textwrap.wrap(
-            printable(text),
+        lines = textwrap.wrap(
+            _CODE.sub(_unbreakable, printable(text)),
             self.width,
             initial_indent=lead,
             subsequent_indent=indent,
             break_long_words=False,
             break_on_hyphens=False,
-        ) or [lead.rstrip()]
+        )
+        first, *rest = [line.replace("\0", " ") for line in lines] or [lead.rstrip()]
         if colour:
             first = click.style(lead, fg=colour, bold=True) + first[len(lead) :]
         self._lines += [first, *rest]
