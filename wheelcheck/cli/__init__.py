@@ -1,5 +1,6 @@
 """The command line. Each command is a module that is imported only when it runs."""
 
+import gc
 import signal
 import sys
 from importlib import import_module
@@ -69,7 +70,18 @@ def _stop(number: int, frame: FrameType | None) -> NoReturn:
 def main() -> NoReturn:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _stop)
-    sys.exit(run(sys.argv[1:]))
+    # A run builds many lasting objects and few cycles, so frequent collections only cost time.
+    gc.set_threshold(50_000)
+    try:
+        status = run(sys.argv[1:])
+    except Exception as error:
+        if sys.flags.dev_mode:
+            raise
+        # Python's own exit status, 1, would read as a verdict on the wheel.
+        complain(f"internal error: {error!r}; PYTHONDEVMODE=1 gives the details for a bug report")
+        status = COULD_NOT
+    gc.freeze()
+    sys.exit(status)
 
 
 def run(arguments: list[str]) -> int:

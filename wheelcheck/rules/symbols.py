@@ -193,10 +193,10 @@ def check_python_build_symbols(case: Case) -> Iterator[Result]:
     builds = {"PyFPE_": "built `--with-fpectl`"}
     if not narrow:
         builds["PyUnicodeUCS2_"] = "with narrow (UCS2) Unicode"
+    prefixes = tuple(builds)
     for binary in case.binaries:
+        unusual = [s.name for s in binary.elf.imports if s.name.startswith(prefixes) and s.required]
         for prefix, build in builds.items():
-            if used := [
-                s.name for s in binary.elf.imports if s.required and s.name.startswith(prefix)
-            ]:
+            if used := [name for name in unusual if name.startswith(prefix)]:
                 message = f"`{binary.name}` loads only in an interpreter {build}"
                 yield PYTHON_BUILD_SYMBOL.finding(case.package, binary.name, message, used)
