@@ -10,7 +10,7 @@ from testwheels.pairs.links import using
 from testwheels.pairs.pair import wheel
 from testwheels.wheels import Wheel
 from wheelcheck.config.project import configure
-from wheelcheck.fitting import describe
+from wheelcheck.targets.naming import describe
 
 STACK = """
 [[ignore]]

@@ -12,8 +12,8 @@ from testwheels.pairs.links import CORE, MUSL, core, using
 from testwheels.pairs.pair import wheel
 from testwheels.profiles import FLAGS, profile, runtime
 from testwheels.wheels import Wheel
-from wheelcheck.fitting import describe, node_list
 from wheelcheck.targets.distributions import distribution_named, distribution_names
+from wheelcheck.targets.naming import describe, node_list
 from wheelcheck.targets.profiles import read_profiles
 
 

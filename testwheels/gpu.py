@@ -130,8 +130,3 @@ def gpu_library(
     files["carrier.c"] = "\n".join(lines)
     links = ["-Wl,--no-as-needed", *(f"./{soname}" for soname in needs), "-Wl,--as-needed"]
     return shared_library("carrier.c", *links, *arguments, files=files)
-
-
-def without_section_headers(library: bytes) -> bytes:
-    """A 64-bit library as `sstrip` leaves it."""
-    return library[:40] + bytes(8) + library[48:60] + bytes(4) + library[64:]

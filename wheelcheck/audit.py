@@ -14,10 +14,10 @@ from wheelcheck.rules.case import Subject
 from wheelcheck.rules.model import Finding, NotChecked, Result, Severity, Verdict, verdict_of
 from wheelcheck.rules.project import Ignored, triage
 from wheelcheck.rules.registry import CHECKS, FIT_CHECKS, SHOW_CHECKS, Check
-from wheelcheck.rules.regressions import State
 from wheelcheck.rules.remedies import with_remedy
 from wheelcheck.rules.sets import check_companions, check_sets
 from wheelcheck.rules.settings import Settings
+from wheelcheck.rules.state import State
 from wheelcheck.scan.facts import Package
 from wheelcheck.scan.inputs import Inputs, Unreadable, scan_inputs
 from wheelcheck.scan.options import ScanOptions

@@ -8,7 +8,8 @@ from wheelcheck.history.changes import regressions, without_accepted
 from wheelcheck.history.states import Key, by_key, is_among, key_of
 from wheelcheck.rules.model import Finding, Result, Severity
 from wheelcheck.rules.registry import RULES
-from wheelcheck.rules.regressions import WHEEL_UNMATCHED, State
+from wheelcheck.rules.regressions import WHEEL_UNMATCHED
+from wheelcheck.rules.state import State
 
 Side = Audit | Mapping[Key, State]
 

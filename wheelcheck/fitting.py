@@ -3,18 +3,18 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
 from typing import NamedTuple
 
 from wheelcheck.loader.environment import project_of
 from wheelcheck.rules.case import Subject
+from wheelcheck.rules.gpu import GPU_NATIVE
 from wheelcheck.rules.machines import NODE_NOT_CHECKED, check_machine, install_refusal, unsaid
 from wheelcheck.rules.model import Finding, NotChecked, Result, Verdict, verdict_of
 from wheelcheck.rules.remedies import Area, area_of, with_remedy
 from wheelcheck.scan.facts import Form
 from wheelcheck.targets.machine import Machine, Silent
-from wheelcheck.versions import dotted
-from wheelcheck.wording import counted, listed
+from wheelcheck.targets.naming import describe, node_list
+from wheelcheck.wording import counted
 
 NOT_CHECKED, NOT_NEEDED = "not checked", "not needed"
 
@@ -95,7 +95,10 @@ class Fitting:
             self._judged.setdefault(group, []).append(subject)
             yield from unsaid(subject, machine)
         for result in check_machine(subject, machine):
-            yield with_remedy(result) if self._for_users and isinstance(result, Finding) else result
+            if not self._for_users or isinstance(result, NotChecked):
+                yield result
+            elif result.rule != GPU_NATIVE.id:
+                yield with_remedy(result)
 
     def _passed_over(self, subject: Subject, machine: Machine) -> bool:
         """Whether another build of the same thing is the one for this machine."""
@@ -171,37 +174,3 @@ def _state(area: Area, machine: Machine, subjects: list[Subject], findings: list
         ),
     }[area]
     return NOT_NEEDED if not needed else "pass" if known else NOT_CHECKED
-
-
-def describe(machine: Machine) -> str:
-    parts = [
-        machine.arch,
-        machine.libc_version and f"{machine.libc} {dotted(machine.libc_version)}",
-        *(
-            f"{name} {dotted(version)}"
-            for name, version in machine.highest
-            if name == "GLIBCXX" and version
-        ),
-        machine.python and f"Python {dotted(machine.python.version)}",
-        machine.cpu and machine.cpu.name,
-        "no GPU" if machine.gpus == () else listed(map(str, machine.gpus or ())),
-        machine.driver and f"driver {machine.driver}",
-    ]
-    return ", ".join(str(part) for part in parts if part)
-
-
-def node_list(names: Iterable[str]) -> str:
-    """`gpu[01-04,07],login`, as Slurm writes it."""
-    numbers: dict[tuple[str, int, str], list[int]] = {}
-    for name in sorted(set(names)):
-        match = re.fullmatch(r"(.*?)([0-9]{1,9})([^0-9]*)", name)
-        key = (match[1], len(match[2]), match[3]) if match else (name, 0, "")
-        numbers.setdefault(key, []).append(int(match[2]) if match else 0)
-    parts = []
-    for (start, width, end), found in numbers.items():
-        runs = [[n for _, n in run] for _, run in groupby(enumerate(found), lambda p: p[1] - p[0])]
-        spans = ",".join("-".join(f"{n:0{width}}" for n in sorted({r[0], r[-1]})) for r in runs)
-        parts.append(
-            start if not width else f"{start}[{spans}]{end}" if found[1:] else start + spans + end
-        )
-    return ",".join(parts)

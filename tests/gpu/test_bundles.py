@@ -4,7 +4,8 @@ import tracemalloc
 import pytest
 import zstandard
 
-from testwheels.gpu import bundle, compressed, gpu_library, without_section_headers
+from testwheels.elves import without_section_headers
+from testwheels.gpu import bundle, compressed, gpu_library
 
 PLAIN = bundle("gfx90a:xnack+", "gfx942")
 FORMATS = {

@@ -2,8 +2,9 @@ import pytest
 
 from wheelcheck.gpu.coverage import DriverFit, Fit, cover, cover_all, minimum_driver
 from wheelcheck.gpu.devices import driver_named, gpu_named
-from wheelcheck.gpu.facts import Code, CodeGroup, FileGpu, version_of
+from wheelcheck.gpu.facts import Code, CodeGroup, FileGpu
 from wheelcheck.gpu.summary import summarise_gpu
+from wheelcheck.versions import number
 
 NATIVE, JIT, NO = Fit.NATIVE, Fit.JIT, Fit.CANNOT_RUN
 
@@ -11,7 +12,7 @@ NATIVE, JIT, NO = Fit.NATIVE, Fit.JIT, Fit.CANNOT_RUN
 def code(text):
     """`sm_80`, `compute_80@8.8`, or either with a `z` in front for zstd."""
     target, _, version = text.removeprefix("z").partition("@")
-    return Code(target, version_of(version) if version else (), text.startswith("z"))
+    return Code(target, number(version) if version else (), text.startswith("z"))
 
 
 def nvidia(*fatbins, cuda=12):

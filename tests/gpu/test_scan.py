@@ -3,7 +3,8 @@ import sys
 
 import pytest
 
-from testwheels.gpu import gpu_library, stand_in, without_section_headers
+from testwheels.elves import without_section_headers
+from testwheels.gpu import gpu_library, stand_in
 from wheelcheck.gpu import scan as scan_module
 from wheelcheck.gpu.catalogue import library_table
 from wheelcheck.gpu.facts import NO_GPU

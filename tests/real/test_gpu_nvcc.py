@@ -8,7 +8,7 @@ from collections import Counter
 
 import pytest
 
-from testwheels.gpu import without_section_headers
+from testwheels.elves import without_section_headers
 from testwheels.toolchain import SOURCES
 from tools.cache import cached_folder
 from tools.published import published_wheel

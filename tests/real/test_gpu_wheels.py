@@ -8,7 +8,7 @@ from functools import cache
 import pytest
 from packaging.requirements import Requirement
 
-from testwheels.gpu import without_section_headers
+from testwheels.elves import without_section_headers
 from tools.published import published_wheel
 from wheelcheck.elf.dynamic import Dynamic
 from wheelcheck.elf.image import MAGIC, ElfImage

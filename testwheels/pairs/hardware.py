@@ -125,6 +125,11 @@ def ptx_for_a_later_gpu(faulty: bool) -> Command:
     return ["check", kernels(cubin("80"), ptx("80")), "--gpu", "9.0" if faulty else "8.6"]
 
 
+@pair("gpu-native", "CUDA 12 needs driver 525", "note")
+def gpu_that_was_asked_about(faulty: bool) -> Command:
+    return ["check", kernels(cubin("80")), *(["--gpu", "A100"] if faulty else [])]
+
+
 @pair("gpu-doubtful", "sm_87", "warning")
 def inexact_match_on_tegra(faulty: bool) -> Command:
     return ["check", kernels(cubin("80" if faulty else "87")), "--gpu", "Orin"]

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from wheelcheck.gpu import versions
 from wheelcheck.gpu.devices import Gpu
-from wheelcheck.gpu.facts import Code, dotted
+from wheelcheck.gpu.facts import Code
 from wheelcheck.gpu.versions import Driver
+from wheelcheck.versions import dotted
 
 
 class Certainty(StrEnum):

@@ -3,15 +3,7 @@
 from enum import StrEnum
 from typing import NamedTuple
 
-Version = tuple[int, ...]
-
-
-def dotted(version: Version) -> str:
-    return ".".join(map(str, version))
-
-
-def version_of(text: str) -> Version:
-    return tuple(map(int, text.split(".")))
+from wheelcheck.versions import Number
 
 
 class Vendor(StrEnum):
@@ -34,7 +26,7 @@ class Code(NamedTuple):
     """One build of some kernels."""
 
     target: str  # "sm_90a" for a cubin, "compute_90" for PTX, "gfx90a:xnack+" for AMD
-    ptx_version: Version = ()
+    ptx_version: Number = ()
     zstd: bool = False  # Said of NVIDIA code only, whose older drivers cannot inflate it.
 
 

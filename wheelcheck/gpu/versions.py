@@ -4,18 +4,18 @@ from functools import cache
 from typing import NamedTuple
 
 from wheelcheck.data import read_toml
-from wheelcheck.gpu.facts import Version, version_of
+from wheelcheck.versions import Number, number
 
 _TABLE = "gpu-drivers.toml"
 
 
 class Driver(NamedTuple):
-    parts: Version
+    parts: Number
     text: str  # As written: NVIDIA pads with zeros, as in 580.65.06.
 
     @classmethod
     def parse(cls, text: str) -> "Driver":
-        return cls(version_of(text), text)
+        return cls(number(text), text)
 
     def reaches(self, minimum: "Driver") -> bool:
         """Compared as far as this version is spelt, so that branch 580 reaches 580.65.06."""
@@ -26,8 +26,8 @@ class Driver(NamedTuple):
 
 
 class Toolkit(NamedTuple):
-    release: Version
-    ptx: Version
+    release: Number
+    ptx: Number
     driver: Driver
 
 
@@ -35,7 +35,7 @@ class Toolkit(NamedTuple):
 def toolkits() -> dict[str, Toolkit]:
     """Each toolkit by its release, oldest first."""
     return {
-        release: Toolkit(version_of(release), version_of(row["ptx"]), Driver.parse(row["driver"]))
+        release: Toolkit(number(release), number(row["ptx"]), Driver.parse(row["driver"]))
         for release, row in read_toml(_TABLE)["toolkits"].items()
     }
 
@@ -44,7 +44,7 @@ def newest_toolkit() -> Toolkit:
     return max(toolkits().values())
 
 
-def first_toolkit_for_ptx(version: Version) -> Toolkit | None:
+def first_toolkit_for_ptx(version: Number) -> Toolkit | None:
     """The oldest listed toolkit that reads this PTX; None when it is newer than them all."""
     return next((toolkit for toolkit in toolkits().values() if toolkit.ptx >= version), None)
 

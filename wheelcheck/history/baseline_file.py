@@ -9,7 +9,7 @@ from typing import Any
 
 from wheelcheck.errors import InputError, WheelcheckError
 from wheelcheck.history.states import Key
-from wheelcheck.rules.regressions import Fault, State
+from wheelcheck.rules.state import Fault, State
 from wheelcheck.tables import Table
 from wheelcheck.textfiles import read_text
 from wheelcheck.versions import split_version, version_order

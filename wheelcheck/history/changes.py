@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from wheelcheck.history.states import Key, fault_of, is_among, key_of
 from wheelcheck.rules.model import Finding, NotChecked, Result
 from wheelcheck.rules.project import Ignored
-from wheelcheck.rules.regressions import State, compare
+from wheelcheck.rules.regressions import compare
+from wheelcheck.rules.state import State
 
 
 def regressions(old: Mapping[Key, State], new: Iterable[State]) -> Iterator[Result]:

@@ -9,7 +9,7 @@ from wheelcheck.loader.environment import project_of
 from wheelcheck.rules.case import Subject
 from wheelcheck.rules.cpu import describe_use, required_uses
 from wheelcheck.rules.model import Finding, Severity
-from wheelcheck.rules.regressions import Fault, State, driver_order
+from wheelcheck.rules.state import Fault, State, driver_order
 from wheelcheck.rules.tags import newest_policy
 from wheelcheck.rules.versions import SYMBOL_TOO_NEW, needed_symbols
 from wheelcheck.summary.wheel import Wheel

@@ -24,10 +24,9 @@ class Environment:
         self.files: dict[str, Member] = {}
         self.folders: set[str] = set()
         for package in packages:
-            for member in package.members:
-                if not member.name.endswith("/"):  # Installers skip folder entries.
-                    self.files[member.installed] = member
-                    self._add_folders(member.installed)
+            for member in package.files:
+                self.files[member.installed] = member
+                self._add_folders(member.installed)
 
     def _add_folders(self, path: str) -> None:
         while (path := posixpath.dirname(path)) not in self.folders:

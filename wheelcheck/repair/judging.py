@@ -8,7 +8,7 @@ from wheelcheck.audit import Audit
 from wheelcheck.elf.architectures import ARCHITECTURES
 from wheelcheck.loader.environment import environments
 from wheelcheck.loader.links import Links
-from wheelcheck.rules import archive, symbols, versions
+from wheelcheck.rules import archive, record, symbols, versions
 from wheelcheck.rules.case import Subject
 from wheelcheck.rules.foreign import NATIVE_CODE_IN_PURE_WHEEL, check_foreign_files
 from wheelcheck.rules.model import Finding, Severity
@@ -51,7 +51,7 @@ def damage(subject: Subject) -> list[Finding]:
         archive.check_contents,
         archive.check_names,
         archive.check_installable,
-        archive.check_record,
+        record.check_record,
     )
     found = (finding for check in checks for finding in check(subject))
     return [f for f in _errors(found) if f.rule != archive.SYMLINK_MEMBER.id]

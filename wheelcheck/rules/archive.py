@@ -6,12 +6,10 @@ from collections.abc import Iterable, Iterator
 from packaging.tags import Tag
 from packaging.utils import canonicalize_name, canonicalize_version
 
-from wheelcheck.archive.metadata import RecordRow
 from wheelcheck.archive.wheel_name import parse_wheel_name
 from wheelcheck.rules.case import Subject
 from wheelcheck.rules.model import Finding, NotChecked, Rule, Severity
-from wheelcheck.scan.facts import Form, Member, Package
-from wheelcheck.scan.members import HASHES
+from wheelcheck.scan.facts import Form, Package
 from wheelcheck.targets.tags import parse_linux_tag
 from wheelcheck.wording import counted, quoted
 
@@ -53,15 +51,6 @@ SYMLINK_MEMBER = Rule(
     "link that only a compiler would use is a warning.",
     "store the file itself under the name that is used",
 )
-RECORD_MISMATCH = Rule(
-    "record-mismatch",
-    Severity.ERROR,
-    "RECORD does not describe the members.",
-    "A file was changed, added or removed after packing, for instance by strip or patchelf. "
-    "Installers that verify RECORD refuse the wheel. Folder entries need no row; rows for folders "
-    "are a warning.",
-    "after changing files, pack the wheel again with `wheel pack`",
-)
 INVALID_METADATA = Rule(
     "invalid-metadata",
     Severity.ERROR,
@@ -91,14 +80,13 @@ RULES = (
     UNSAFE_PATH,
     DUPLICATE_MEMBER,
     SYMLINK_MEMBER,
-    RECORD_MISMATCH,
     INVALID_METADATA,
     TAGS_DISAGREE,
     INVALID_FILE_NAME,
 )
 
 
-def _grouped(
+def one_finding(
     rule: Rule, package: Package, names: Iterable[str], what: str, severity: Severity | None = None
 ) -> Iterator[Finding]:
     """One finding for all the members that `what` is true of, if there are any."""
@@ -109,15 +97,11 @@ def _grouped(
         )
 
 
-def _files(package: Package) -> list[Member]:
-    return [member for member in package.members if not member.name.endswith("/")]
-
-
 def check_contents(subject: Subject) -> Iterator[Finding]:
     package = subject.package
     for damage in sorted({member.damage for member in package.members} - {""}):
         names = (member.name for member in package.members if member.damage == damage)
-        yield from _grouped(DAMAGED_MEMBER, package, names, f"cannot be read: {damage}")
+        yield from one_finding(DAMAGED_MEMBER, package, names, f"cannot be read: {damage}")
     for member in package.members:
         if member.malformed:
             message = f"`{member.name}` is not a valid ELF file: {member.malformed}"
@@ -135,14 +119,14 @@ def check_names(subject: Subject) -> Iterator[Finding]:
     package = subject.package
     if package.form is not Form.WHEEL:
         return
-    places = Counter(member.installed for member in _files(package))
-    twice = (member.name for member in _files(package) if places[member.installed] > 1)
-    yield from _grouped(DUPLICATE_MEMBER, package, twice, "shares its place with another member")
+    places = Counter(member.installed for member in package.files)
+    twice = (member.name for member in package.files if places[member.installed] > 1)
+    yield from one_finding(DUPLICATE_MEMBER, package, twice, "shares its place with another member")
     links = {member.name for member in package.members if member.is_symlink}
     spare = {name for name in links if _is_for_linking(package, name.rpartition("/")[2])}
     what = "is a symbolic link, which installers write out as a text file"
-    yield from _grouped(SYMLINK_MEMBER, package, links - spare, what)
-    yield from _grouped(SYMLINK_MEMBER, package, spare, what, Severity.WARNING)
+    yield from one_finding(SYMLINK_MEMBER, package, links - spare, what)
+    yield from one_finding(SYMLINK_MEMBER, package, spare, what, Severity.WARNING)
 
 
 def _leaves_folder(name: str) -> bool:
@@ -159,7 +143,9 @@ def check_installable(subject: Subject) -> Iterator[Finding]:
     if metadata is None or package.form is not Form.WHEEL:
         return
     unsafe = (member.name for member in package.members if _leaves_folder(member.name))
-    yield from _grouped(UNSAFE_PATH, package, unsafe, "would be written outside the installation")
+    yield from one_finding(
+        UNSAFE_PATH, package, unsafe, "would be written outside the installation"
+    )
     for member, problem in metadata.problems:
         yield INVALID_METADATA.finding(package, member, f"`{member}` {problem}")
     name = parse_wheel_name(package.path.name)
@@ -196,42 +182,3 @@ def _identity(project: str, version: str) -> tuple[str, str]:
 
 def _meanings(tags: frozenset[Tag]) -> set[object]:
     return {(t.interpreter, t.abi, parse_linux_tag(t.platform) or t.platform) for t in tags}
-
-
-def check_record(subject: Subject) -> Iterator[Finding]:
-    package, metadata = subject.package, subject.package.metadata
-    if metadata is None or metadata.record is None or package.form is not Form.WHEEL:
-        return
-    unhashed = {f"{metadata.folder}/RECORD{suffix}" for suffix in ("", ".jws", ".p7s")}
-    rows = {row.name: row for row in metadata.record}
-    members = {member.name: member for member in _files(package)}
-    faults: dict[str, list[str]] = {}
-    for name, member in members.items():
-        if name not in unhashed and (fault := _record_fault(member, rows.get(name))):
-            faults.setdefault(fault, []).append(name)
-    for fault, names in faults.items():
-        yield from _grouped(RECORD_MISMATCH, package, names, fault)
-    absent = rows.keys() - members.keys() - unhashed
-    parents = _folders(package) if absent else set()
-    folders = {name for name in absent if name.endswith("/") or name in parents}
-    yield from _grouped(
-        RECORD_MISMATCH, package, absent - folders, "is in RECORD but not in the wheel"
-    )
-    what = "is a folder, but RECORD lists it as a file"
-    yield from _grouped(RECORD_MISMATCH, package, folders, what, Severity.WARNING)
-
-
-def _folders(package: Package) -> set[str]:
-    return {member.name.rpartition("/")[0] for member in package.members}
-
-
-def _record_fault(member: Member, row: RecordRow | None) -> str | None:
-    if row is None:
-        return "is not listed in RECORD"
-    if row.algorithm not in HASHES:
-        return "has no SHA-256 or stronger hash in RECORD"
-    if not member.damage and row.digest.rstrip("=") != member.digest:
-        return "does not match its hash in RECORD"
-    if row.size not in ("", str(member.size)):
-        return "does not have the size that RECORD gives"
-    return None

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 
 from wheelcheck.cpu.facts import Certainty, Example, FeatureUse, WheelCpu
-from wheelcheck.cpu.features import FEATURES, with_implied
+from wheelcheck.cpu.features import FEATURES, display_name, with_implied
 from wheelcheck.cpu.models import CpuModel
 from wheelcheck.rules.case import Subject
 from wheelcheck.rules.model import Finding, NotChecked, Result, Rule, Severity
@@ -105,7 +105,7 @@ def _features_of(uses: list[tuple[str, FeatureUse]]) -> str:
     """The features of the first file, less those that go without saying."""
     features = list(dict.fromkeys(use.feature for file, use in uses if file == uses[0][0]))
     implied = {other for name in features for other in with_implied([name]) - {name}}
-    return listed([name.upper() for name in features if name not in implied], most=5)
+    return listed([display_name(name) for name in features if name not in implied], most=5)
 
 
 def _evidence(uses: list[tuple[str, FeatureUse]]) -> list[str]:

@@ -63,6 +63,14 @@ JIT_ONLY = Rule(
     "The first start can take minutes, and the driver must know the code's PTX version.",
     "add the GPU's target to the build",
 )
+GPU_NATIVE = Rule(
+    "gpu-native",
+    Severity.NOTE,
+    "All device code runs natively on a GPU that was asked about.",
+    "`check` says so, with the minimum driver for that GPU and its reason. `fit` shows it in its "
+    "matrix instead.",
+    "no action is needed",
+)
 GPU_DOUBTFUL = Rule(
     "gpu-doubtful",
     Severity.WARNING,
@@ -87,6 +95,7 @@ RULES = (
     DAMAGED_DEVICE_CODE,
     NO_KERNEL_IMAGE,
     JIT_ONLY,
+    GPU_NATIVE,
     GPU_DOUBTFUL,
     DRIVER_TOO_OLD,
 )
@@ -134,7 +143,14 @@ def check_gpus(
         evidence = [f"{file.file}: {file.affected:,} of {file.total:,}" for file in coverage.files]
         if coverage.fit in (Fit.CANNOT_RUN, Fit.OTHER_VENDOR, Fit.JIT):
             rule = JIT_ONLY if coverage.fit is Fit.JIT else NO_KERNEL_IMAGE
-            yield rule.finding(package, coverage.file, coverage.explanation, evidence)
+            yield rule.finding(
+                package, coverage.file, coverage.explanation, evidence, about=gpu.target
+            )
+        elif coverage.fit is Fit.NATIVE:
+            minimum = f"; {coverage.driver.reason}" if coverage.driver.reason else ""
+            yield GPU_NATIVE.finding(
+                package, None, coverage.explanation + minimum, evidence, about=gpu.target
+            )
         elif coverage.fit is Fit.NO_CODE:
             yield NotChecked(package.name, f"kernels for {gpu}", "the wheel embeds no device code")
         for doubt in coverage.doubts:
@@ -144,7 +160,7 @@ def check_gpus(
         elif driver:
             yield from _check_driver(subject, coverage.driver, driver, f" on {gpu}")
         elif coverage.driver.version:
-            reason = f"no driver was named; {gpu} needs {coverage.driver.version}"
+            reason = f"none was named; on {gpu}, {coverage.driver.reason}"
             yield NotChecked(package.name, "the driver", reason)
 
 

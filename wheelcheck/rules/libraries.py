@@ -4,14 +4,15 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from wheelcheck.data import read_toml
-from wheelcheck.loader.libraries import Load, Need, Via
+from wheelcheck.loader.libraries import Load, Need
 from wheelcheck.loader.system import LIBPYTHON
-from wheelcheck.rules.case import Case, Subject
+from wheelcheck.rules.absences import Absence, absences, trace
+from wheelcheck.rules.case import Case
 from wheelcheck.rules.gpu_libraries import GpuSupply, Source, gpu_supply
 from wheelcheck.rules.model import Finding, Rule, Severity
 from wheelcheck.rules.suppliers import possible_suppliers
 from wheelcheck.scan.facts import Binary, Form, Member
-from wheelcheck.scan.layout import SCRIPTS, relative_to_origin, shown
+from wheelcheck.scan.layout import SCRIPTS, relative_to_origin
 from wheelcheck.wording import quoted
 
 LIBRARY_NOT_ALLOWED = Rule(
@@ -112,26 +113,6 @@ RULES = (
     GPU_LIBRARY_MISSING,
     GPU_LIBRARY_OPTIONAL,
 )
-
-
-class Absence(NamedTuple):
-    """A need that one load looked for and found in no package."""
-
-    load: Load
-    need: Need
-
-
-def absences(subject: Subject, binaries: list[Binary]) -> dict[str, list[Absence]]:
-    """By library name; those that start from an extension module come first."""
-    found: dict[str, list[Absence]] = {}
-    for binary in binaries:
-        for load, need in subject.links.needs_of(binary):
-            if need.via is Via.OUTSIDE and not subject.settings.excludes(need.name):
-                found.setdefault(need.name, []).append(Absence(load, need))
-    return {
-        name: sorted(found[name], key=lambda absence: not absence.load.root.is_extension)
-        for name in sorted(found)
-    }
 
 
 def check_libraries(case: Case) -> Iterator[Finding]:
@@ -289,20 +270,3 @@ def _finding(case: Case, verdict: _Verdict, groups: list[list[Absence]]) -> Find
         severity=verdict.severity,
         about=", ".join(names),
     )
-
-
-def folders_tried(subject: Subject, load: Load, need: Need) -> list[str]:
-    return [
-        f"{shown(place.folder) if place.folder else place.entry or '.'} "
-        f"({place.kind} of {place.owner.base_name})"
-        for place in (() if "/" in need.name else subject.links.loader.searched(load, need.needer))
-    ]
-
-
-def trace(subject: Subject, group: list[Absence]) -> list[str]:
-    """The chain that needs a library, the folders tried, and the other files that need it."""
-    load, need = group[0]
-    chain = " -> ".join([*(binary.name for binary in load.chain(need.needer)), need.name])
-    tried = [f"tried: {folder}" for folder in folders_tried(subject, load, need)]
-    others = dict.fromkeys(other.needer.name for _, other in group if other.needer != need.needer)
-    return [f"chain: {chain}", *tried, *(f"also needed by: {name}" for name in others)]

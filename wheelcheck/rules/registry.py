@@ -14,6 +14,7 @@ from wheelcheck.rules import (
     modules,
     project,
     pypi,
+    record,
     regressions,
     search_paths,
     sets,
@@ -35,7 +36,7 @@ RULE_GROUPS: dict[str, tuple[Rule, ...]] = {
     "CPU": cpu.RULES,
     "GPU": gpu.RULES,
     "Machines": machines.RULES,
-    "The archive": archive.RULES,
+    "The archive": (*archive.RULES, *record.RULES),
     "Releases": (*project.RULES, *pypi.RULES, *sets.RULES),
     "Changes": regressions.RULES,
 }
@@ -65,7 +66,7 @@ CHECKS = (
     cpu.check_cpu,
     archive.check_names,
     archive.check_inner_tags,
-    archive.check_record,
+    record.check_record,
     project.check_project_rules,
     pypi.check_pypi,
 )

@@ -1,13 +1,13 @@
 """What got worse, or merely changed, from one state of a project to the next."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Iterator
 
+from wheelcheck.cpu.features import display_name
 from wheelcheck.rules.model import Finding, Rule, Severity
+from wheelcheck.rules.state import State, driver_order
 from wheelcheck.sizes import size_text
 from wheelcheck.targets.tags import parse_linux_tag
-from wheelcheck.versions import FAMILIES, number, split_version, version_order
+from wheelcheck.versions import FAMILIES, split_version, version_order
 from wheelcheck.wording import counted, listed, quoted
 
 _ACCEPT = "if it is intended, record it with `wheelcheck baseline`"
@@ -86,40 +86,6 @@ RULES = (
 )
 
 
-class Fault(NamedTuple):
-    """A finding, less all that changes from build to build."""
-
-    rule: str
-    severity: str
-    file: str
-    about: str
-    names: tuple[str, ...]  # The symbols or files in its evidence.
-
-
-@dataclass(frozen=True)
-class State:
-    """What is worth comparing of a wheel, or of a project's wheels for one architecture."""
-
-    name: str  # What findings call it.
-    project: str
-    platform: str  # "x86_64", "x86_64 musl" or "any"
-    version: str
-    tag: str | None  # The oldest policy that it claims.
-    versions: Mapping[str, tuple[str, ...]]  # The symbols bound to each system version.
-    cpu: (
-        Mapping[str, str] | None
-    )  # Each required feature, with an instruction; None if not scanned.
-    gpu_targets: tuple[str, ...]
-    runs_on: tuple[str, ...]
-    driver: str | None
-    libraries: Mapping[str, str]  # Each outside library: "glibc", "policy" or "other".
-    compilers: tuple[str, ...]
-    most_compilers: int  # In any one file.
-    exports: Mapping[str, tuple[str, ...]]
-    size: int
-    faults: tuple[Fault, ...]
-
-
 def compare(old: State, new: State) -> Iterator[Finding]:
     for step in (_versions, _tag, _cpu, _driver, _gpu_targets, _libraries, _exports, _build):
         yield from step(old, new)
@@ -169,17 +135,11 @@ def _cpu(old: State, new: State) -> Iterator[Finding]:
         return
     if added := sorted(new.cpu.keys() - old.cpu.keys()):
         shown = [feature for feature in added if new.cpu[feature]] or added
-        message = (
-            f"it requires {listed((f.upper() for f in shown), 5)}, which {old.version} did not"
-        )
+        message = f"it requires {listed(map(display_name, shown), 5)}, which {old.version} did not"
         evidence = [f"{feature}: {new.cpu[feature] or 'implied'}" for feature in shown]
         yield FLOOR_ROSE.finding(new.name, None, message, evidence, about="cpu")
     if dropped := sorted(old.cpu.keys() - new.cpu.keys()):
-        yield _improved(new, f"it no longer requires {listed((f.upper() for f in dropped), 5)}")
-
-
-def driver_order(driver: str | None) -> tuple[int, ...]:
-    return (1 << 30,) if driver == "unknown" else number(driver) if driver else ()
+        yield _improved(new, f"it no longer requires {listed(map(display_name, dropped), 5)}")
 
 
 def _driver(old: State, new: State) -> Iterator[Finding]:

@@ -3,7 +3,19 @@
 from dataclasses import replace
 from enum import StrEnum
 
-from wheelcheck.rules import cpu, gpu, libraries, loading, machines, sets, versions
+from wheelcheck.rules import (
+    cpu,
+    foreign,
+    gpu,
+    libraries,
+    loading,
+    machines,
+    modules,
+    sets,
+    stable_abi,
+    symbols,
+    versions,
+)
 from wheelcheck.rules.model import Finding, Fix
 
 
@@ -21,12 +33,12 @@ _AREAS = {
     machines.NOT_INSTALLABLE.id: Area.TAG,
     sets.PIN_CONFLICT.id: Area.TAG,
     sets.CUDA_MAJORS_DISAGREE.id: Area.GPU,
-    "wrong-module-suffix": Area.TAG,
-    "outside-stable-abi": Area.TAG,
-    "wrong-architecture": Area.CPU,
-    "wrong-libc": Area.LIBC,
-    "symbol-not-everywhere": Area.LIBC,
-    "symbol-load-order": Area.LIBC,
+    modules.WRONG_MODULE_SUFFIX.id: Area.TAG,
+    stable_abi.OUTSIDE_STABLE_ABI.id: Area.TAG,
+    foreign.WRONG_ARCHITECTURE.id: Area.CPU,
+    foreign.WRONG_LIBC.id: Area.LIBC,
+    symbols.SYMBOL_NOT_EVERYWHERE.id: Area.LIBC,
+    symbols.SYMBOL_LOAD_ORDER.id: Area.LIBC,
     versions.PRIVATE_SYMBOL.id: Area.LIBC,
     versions.PACKED_RELOCATIONS.id: Area.LIBC,
     **{rule.id: Area.LIBC for rule in loading.RULES},

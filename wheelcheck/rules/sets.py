@@ -185,9 +185,9 @@ def _check_files(environment: Environment) -> Iterator[Finding]:
     first: dict[str, tuple[Package, Member]] = {}
     shared: dict[tuple[Package, Package, bool], list[str]] = {}
     for package in sorted(environment.packages, key=lambda package: package.name):
-        for member in package.members if environment.packages[1:] else ():
+        for member in package.files if environment.packages[1:] else ():
             owner, earlier = first.setdefault(member.installed, (package, member))
-            if owner is not package and not member.name.endswith("/"):
+            if owner is not package:
                 harmless = earlier.digest == member.digest and member.name.endswith("/__init__.py")
                 shared.setdefault((package, owner, harmless), []).append(member.name)
     for (package, owner, harmless), names in shared.items():

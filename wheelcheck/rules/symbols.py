@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from wheelcheck.data import read_toml
 from wheelcheck.elf.linkage import Import
 from wheelcheck.loader.system import Binding, Outcome, system_scope
 from wheelcheck.rules.case import Case
@@ -189,10 +190,12 @@ def check_forbidden_symbols(case: Case) -> Iterator[Result]:
 
 
 def check_python_build_symbols(case: Case) -> Iterator[Result]:
-    narrow = case.package.tags and all(tag.abi in ("cp26m", "cp27m") for tag in case.package.tags)
-    builds = {"PyFPE_": "built `--with-fpectl`"}
-    if not narrow:
-        builds["PyUnicodeUCS2_"] = "with narrow (UCS2) Unicode"
+    abis = {tag.abi for tag in case.package.tags}
+    builds = {
+        build["prefix"]: build["description"]
+        for build in read_toml("interpreters.toml")["builds"]
+        if not abis or not abis.issubset(build["abi-tags"])
+    }
     prefixes = tuple(builds)
     for binary in case.binaries:
         unusual = [s.name for s in binary.elf.imports if s.name.startswith(prefixes) and s.required]

@@ -123,6 +123,11 @@ class Package:
         return self.archive.size if self.archive else sum(member.size for member in self.members)
 
     @property
+    def files(self) -> list[Member]:
+        """The members less folder entries, which installers skip."""
+        return [member for member in self.members if not member.name.endswith("/")]
+
+    @property
     def requirements(self) -> tuple[Requirement, ...]:
         return self.metadata.requirements if self.metadata else ()
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from wheelcheck.cpu.models import oldest_cpu
 from wheelcheck.rules.case import Subject
+from wheelcheck.rules.state import driver_order
 from wheelcheck.summary.wheel import Wheel
 from wheelcheck.targets.tags import parse_linux_tag
 from wheelcheck.versions import FAMILIES, number
@@ -43,7 +44,7 @@ def _floor(wheels: list[Wheel]) -> SetFloor:
         best_tag=max((wheel.best_tag for wheel in wheels), key=_strictness),
         versions={family: max(found, key=number) for family, found in needs.items() if found},
         cpu=oldest_cpu(required, wheels[0].arch or "") if required else None,
-        driver="unknown" if "unknown" in drivers else max(drivers, key=number, default=None),
+        driver=max(drivers, key=driver_order, default=None),
         gpus=tuple(dict.fromkeys(r.target for r in rows if r.target not in blocked))
         if rows
         else None,

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from wheelcheck.loader.libraries import Load, Need, Via
+from wheelcheck.rules.absences import folders_tried
 from wheelcheck.rules.case import Subject
-from wheelcheck.rules.libraries import folders_tried
 from wheelcheck.rules.tags import newest_policy
 from wheelcheck.targets.platform import Platform
 
