@@ -52,6 +52,7 @@ policies: $(READY)
 
 symbols: $(READY)
 	$(BIN)/python -m tools.make_symbols
+	$(BIN)/python -m tools.make_python_symbols
 
 docs: $(READY)
 	$(BIN)/python -m tools.make_rule_reference

@@ -49,7 +49,11 @@ def rules(done):
         ),
         ('cpu = ["haswell", "neoverse_n1"]', lambda: cpu_wheel("v3"), []),
         ('cpu = "x86-64-v2"', lambda: cpu_wheel("v3"), ["cpu-feature-missing"]),
-        ('gpus = ["A100", "V100"]', lambda: kernels(cubin("80")), ["no-kernel-image"]),
+        (
+            'gpus = ["A100", "V100"]',
+            lambda: kernels(cubin("80")),
+            ["no-kernel-image", "gpu-native"],
+        ),
         ("max-driver = 550", lambda: kernels(cubin("80", toolkit="13.0")), ["driver-too-old"]),
         ('max-driver = "550.54"', lambda: kernels(cubin("80")), []),
         ('allow-libraries = ["libgomp*"]', lambda: wheel(using("libgomp.so.1")), []),
@@ -216,8 +220,7 @@ def test_format_1_still_opens_whole():
         "glibc 2.28",
         "x86_64, x86-64-v3",
         "aarch64, neoverse_n1",
-        "A100 (sm_80) and sm_90",
-        "driver 550.54",
+        "A100 (sm_80) and sm_90, driver 550.54",
     ]
     assert (
         settings.excludes("libgomp.so.1")

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -187,7 +188,7 @@ def test_an_installed_environment_names_the_package_at_fault(wheelcheck, tmp_pat
     pip = [sys.executable, "-m", "pip", "install", "-q", "--no-index", "--prefix", tmp_path / "env"]
     subprocess.run([*pip, *(w.write(tmp_path) for w in wheels)], check=True, capture_output=True)
     site = next((tmp_path / "env").rglob("site-packages"))
-    (site / "stray.so").write_bytes(using("", "getrandom"))
+    (site / "_core.so").write_bytes(using("", "getrandom"))
 
     for given in ("env", site):
         assert fit(wheelcheck, given, "--target", "rocky-8")["verdict"] == "pass"
@@ -219,3 +220,13 @@ def test_profile_format_1_still_opens_whole():
     )
     assert (machine.name, machine.page_size, len(machine.libraries)) == ("gpu01", 4096, 19)
     assert "CXXABI_TM_1" in machine.named_versions
+
+
+def test_one_cause_in_several_wheels_is_printed_once(wheelcheck, tmp_path):
+    for project in ("one", "two"):
+        files = {f"{project}/_core.so": using("libm.so.6", "expf@GLIBC_2.27")}
+        Wheel(files, project=project).write(tmp_path / "dist")
+    text = wheelcheck("fit", "dist", "--target", "centos-7").words
+
+    assert text.count("error[symbol-too-new]") == 1
+    assert re.search(r"in: one-\S+ and two-", text)

@@ -1,6 +1,7 @@
 import json
 from importlib.metadata import distribution
 
+import abi3info
 import pytest
 
 from testwheels.pairs.links import using
@@ -8,6 +9,7 @@ from testwheels.pairs.pair import wheel
 from tools.make_policies import POLICIES, policy_files
 from wheelcheck.targets.platform import Support
 from wheelcheck.targets.policies import Policies
+from wheelcheck.targets.python_symbols import python_lacks
 from wheelcheck.targets.symbols import symbol_table
 from wheelcheck.targets.tags import LinuxTag
 
@@ -112,3 +114,11 @@ def test_releases_between_and_beyond_the_recorded_ones(library, name, glibc, ver
     found = symbol_table("x86_64", library).definitions(name, glibc)
 
     assert [definition.version for definition in found] == versions
+
+
+@pytest.mark.parametrize("minor", range(10, 15))
+def test_python_table_has_the_stable_abi_of_each_version(minor):
+    stable = [f for f in abi3info.FUNCTIONS.values() if f.added.minor <= minor and not f.ifdef]
+
+    assert [f.symbol.name for f in stable if python_lacks(f"3{minor}", f.symbol.name)] == []
+    assert python_lacks(f"3{minor}", "PyInt_FromLong") and not python_lacks("27", "PyInt_FromLong")

@@ -55,11 +55,11 @@ def test_nothing_from_the_wheel_is_run(tmp_path):
     mark = tmp_path / "ran"
     code = "int creat(const char *, int); __attribute__((constructor)) void go(void)"
     code += f'{{ creat("{mark}", 0600); }}'
-    path = wheel(extension(code=code), {"demo/__init__.py": f"open({str(mark)!r}, 'w')"}).write(
-        tmp_path
-    )
+    files = {"demo/libcore.so": library(code=code), "demo/__init__.py": f"open({str(mark)!r}, 'w')"}
+    path = Wheel(files, python="py3-none").write(tmp_path)
 
-    assert [run(command, path).returncode for command in ("check", "show", "fit")] == [0, 0, 0]
+    for command in ("check", "show", "fit", "repair"):
+        assert run(command, path, cwd=tmp_path).returncode == 0
     assert not mark.exists()
 
 

@@ -5,6 +5,7 @@ They are the source of the symbol tables, and the loaders that judge the second 
 
 import lzma
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -78,7 +79,7 @@ def _from_conda(shelf: str, spec: str, *options: str) -> Path:
         create = ["micromamba", "create", "-qy", *options, "--override-channels"]
         subprocess.run([*create, "-c", "conda-forge", "-p", folder, spec], check=True)
 
-    return cached_folder(f"{shelf}/{spec.replace('=', '-')}", install).resolve()
+    return cached_folder(f"{shelf}/{re.sub('[=*]+', '-', spec)}", install).resolve()
 
 
 def debian_package(name: str, arch: str) -> Path:

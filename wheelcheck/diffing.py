@@ -10,6 +10,7 @@ from wheelcheck.rules.model import Finding, Result, Severity
 from wheelcheck.rules.registry import RULES
 from wheelcheck.rules.regressions import WHEEL_UNMATCHED
 from wheelcheck.rules.state import State
+from wheelcheck.wording import listed
 
 Side = Audit | Mapping[Key, State]
 
@@ -17,7 +18,7 @@ Side = Audit | Mapping[Key, State]
 def diff(old: Side, new: Side) -> Report:
     (old_states, old_report), (new_states, new_report) = _states(old), _states(new)
     before = by_key(old_states)
-    if len(old_states) == len(new_states) == 1:  # Whatever they are called.
+    if singles := len(old_states) == len(new_states) == 1:  # Whatever they are called.
         before = {key_of(new_states[0]): old_states[0]}
     raised = (finding for finding in new_report.findings if finding.severity is not Severity.NOTE)
     fresh, _ = without_accepted(raised, before, new_states)
@@ -27,6 +28,14 @@ def diff(old: Side, new: Side) -> Report:
     for project, platform in sorted(before.keys() - set(map(key_of, new_states))):
         message = f"{project} for {platform} is on the old side only"
         results.append(WHEEL_UNMATCHED.finding(None, None, message, about=f"{project} {platform}"))
+    for key, state in by_key(new_states).items():
+        gone = sorted(before[key].pythons.keys() - state.pythons.keys()) if key in before else []
+        # An abi3 or py3 wheel may have taken the place of several.
+        if gone and not singles and not any(p.endswith(("abi3", "none")) for p in state.pythons):
+            message = (
+                f"{state.project} for {state.platform} has no wheel for {listed(gone)} any more"
+            )
+            results.append(WHEEL_UNMATCHED.finding(None, None, message, gone, about=" ".join(key)))
     unreadable = (*old_report.unreadable, *new_report.unreadable)
     report = assemble("diff", new_report.wheels, [*results, *new_report.not_checked])
     return replace(report, unreadable=unreadable)

@@ -2,6 +2,7 @@ import struct
 
 import pytest
 
+from testwheels.elves import without_section_headers
 from testwheels.gpu import (
     CUBIN,
     LTO,
@@ -10,7 +11,6 @@ from testwheels.gpu import (
     fatbin,
     gpu_library,
     ptx,
-    without_section_headers,
 )
 from wheelcheck.gpu.facts import Code, CodeGroup
 

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from testwheels.elves import without_section_headers
 from testwheels.gpu import (
     bundle,
     compressed,
@@ -13,7 +14,6 @@ from testwheels.gpu import (
     fatbin,
     gpu_library,
     ptx,
-    without_section_headers,
 )
 from wheelcheck.elf.image import MalformedElf, TableTooLarge
 from wheelcheck.gpu.coverage import cover_all, minimum_driver

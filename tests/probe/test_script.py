@@ -79,7 +79,7 @@ def test_a_root_is_read_without_leaving_it(tmp_path):
     found = describe_root(root)
     assert (found["name"], found["system"]) == ("image", "CentOS Linux 7")
     assert found["libc"] == {"name": "glibc", "version": "2.17"}
-    assert found["libraries"] == ["libc.so.6", "libone.so.1", "libstdc++.so.6"]
+    assert found["libraries"] == ["libc.so.6", "libone.so.1", "libone.so.1.2.3", "libstdc++.so.6"]
     assert "GLIBCXX_3.4.19" in found["runtime"]["libstdc++.so.6"]["versions"]
     assert not {"cpu", "gpus", "python", "page_size"} & found.keys()
 

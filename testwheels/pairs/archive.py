@@ -3,7 +3,7 @@
 import stat
 import zipfile
 
-from testwheels.elves import extension, library
+from testwheels.elves import extension, library, patched
 from testwheels.pairs.links import BESIDE, CORE
 from testwheels.pairs.pair import OLD_LOADERS, pair, wheel
 from testwheels.wheels import MODULE, Wheel, adding, editing, removing, setting
@@ -102,3 +102,18 @@ def tag_changed_by_renaming(faulty: bool) -> Wheel:
 def renamed_by_a_browser(faulty: bool) -> Wheel:
     suffix = " (1).whl" if faulty else "-x86_64_v3.whl"  # The latter is a variant label.
     return wheel(extension(), rename=lambda name: name.replace(".whl", suffix))
+
+
+@pair("malformed-elf", "not marked for Linux", refused_by=OLD_LOADERS)
+def header_of_an_unknown_system(faulty: bool) -> Wheel:
+    return wheel(patched(extension(), 7, "B", 97 if faulty else 3))
+
+
+@pair("invalid-layout", "weird")
+def unknown_data_folder(faulty: bool) -> Wheel:
+    return Wheel({f"demo-1.0.data/{'weird' if faulty else 'headers'}/demo.h": ""})
+
+
+@pair("invalid-layout", "both a file and a folder")
+def file_where_a_folder_must_be(faulty: bool) -> Wheel:
+    return Wheel({"demo/x": "", f"demo-1.0.data/platlib/demo/{'x' if faulty else 'y'}/z": ""})

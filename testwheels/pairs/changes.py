@@ -6,7 +6,7 @@ from dataclasses import replace
 from testwheels.elves import extension, library
 from testwheels.gpu import cubin
 from testwheels.pairs.hardware import cpu_wheel, kernels
-from testwheels.pairs.links import using
+from testwheels.pairs.links import MUSL, using
 from testwheels.pairs.pair import Command, Folder, pair, wheel
 from testwheels.wheels import Wheel
 
@@ -99,3 +99,28 @@ def lower_floor(faulty: bool) -> Command:
 def wheel_that_was_not_built(faulty: bool) -> Command:
     both = [Wheel({"demo.py": ""}), Wheel({"other.py": ""}, project="other")]
     return ["diff", Folder(both), Folder(both[:1] if faulty else both)]
+
+
+@pair("floor-rose", "manylinux_2_28")
+def floor_of_one_python_among_several(faulty: bool) -> Command:
+    newer = Wheel({"demo/_core.so": extension()}, ROOMY, "cp312-cp312")
+    now = wheel(extension(), platform=ROOMY if faulty else "manylinux2014_x86_64")
+    return ["diff", Folder([wheel(extension()), newer]), Folder([now, newer])]
+
+
+@pair("floor-rose", "GLIBCXX_3.4.22")
+def first_need_of_a_family(faulty: bool) -> Command:
+    symbols = ["_ZNSt6thread6_StateD2Ev@GLIBCXX_3.4.22" if faulty else "_Znwm@GLIBCXX_3.4"]
+    return diff(*(wheel(using("libstdc++.so.6", *used), platform=ROOMY) for used in ([], symbols)))
+
+
+@pair("wheel-unmatched", "cp312-cp312", "warning")
+def python_that_was_not_built(faulty: bool) -> Command:
+    both = [Wheel({"demo.py": ""}), Wheel({"demo.py": ""}, python="cp312-cp312")]
+    return ["diff", Folder(both), Folder(both[:1] if faulty else both)]
+
+
+@pair("wheel-unmatched", "x86_64 musl", "warning")
+def wheels_of_two_platforms(faulty: bool) -> Command:
+    musl = wheel(extension(uses=MUSL), platform="musllinux_1_2_x86_64")
+    return diff(wheel(extension()) if faulty else musl, musl)

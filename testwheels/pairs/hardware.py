@@ -4,9 +4,10 @@ import json
 from typing import Any
 
 from testwheels import cpu, profiles
-from testwheels.elves import extension
+from testwheels.elves import EM_AARCH64, extension
 from testwheels.gpu import cubin, fatbin, gpu_library, ptx, stand_in
 from testwheels.pairs.links import using
+from testwheels.pairs.loading import laid_out
 from testwheels.pairs.pair import Command, TextFile, node, pair, wheel
 from testwheels.wheels import Wheel
 
@@ -191,3 +192,29 @@ def node_that_did_not_answer(faulty: bool) -> Command:
     silent = {"wheelcheck_profile": 1, "name": "node2", "no_answer": "timed out"}
     nodes = [profiles.profile("node1"), silent if faulty else profiles.profile("node2")]
     return ["fit", wheel(extension()), "--target", TextFile("nodes.json", json.dumps(nodes))]
+
+
+@pair("wrong-architecture", "not for aarch64")
+def named_target_is_one_that_the_tag_installs_on(faulty: bool) -> Command:
+    built = wheel(extension(), platform=f"manylinux_2_17_{'aarch64' if faulty else 'x86_64'}")
+    return ["fit", built, "--target", "rocky-8"]
+
+
+@pair("library-not-allowed", "a part of glibc")
+def library_of_a_later_glibc(faulty: bool) -> Command:
+    return ["fit", wheel(using("libmvec.so.1")), "--target", "centos-7" if faulty else "rocky-8"]
+
+
+@pair("library-seldom-installed", "libnsl", "warning")
+def distribution_without_libnsl(faulty: bool) -> Command:
+    return ["fit", wheel(using("libnsl.so.1")), "--target", "rocky-9" if faulty else "debian-12"]
+
+
+@pair("page-size", "as on the target")
+def distribution_with_large_pages(faulty: bool) -> Command:
+    return [
+        "fit",
+        laid_out(True, EM_AARCH64, "aarch64"),
+        "--target",
+        "rhel-8" if faulty else "debian-12",
+    ]

@@ -304,7 +304,7 @@ def zlib_internal(faulty: bool) -> Wheel:
     return wheel(using("libz.so.1", "gzflags" if faulty else "zlibVersion"))
 
 
-@pair("python-build-symbol", "PyFPE_jbuf", refused_by=OLD_LOADERS)
+@pair("python-build-symbol", "PyFPE_jbuf", refused_by=OLD_LOADERS, also=["undefined-symbol"])
 def floating_point_guard(faulty: bool) -> Wheel:
     return wheel(using("", "PyFPE_jbuf" if faulty else "PyLong_FromLong"))
 
@@ -366,3 +366,39 @@ def misspelt_tag(faulty: bool) -> Wheel:
     return wheel(
         extension(), platform="manylinux2_17_x86_64" if faulty else "manylinux_2_17_x86_64"
     )
+
+
+@pair("undefined-symbol", "Python 3.11 does not have")
+def symbol_of_another_python(faulty: bool) -> Wheel:
+    return wheel(using("", "PyErr_GetRaisedException" if faulty else "PyErr_Fetch"))
+
+
+@pair("undefined-symbol", "PyramidLevels", refused_by=OLD_LOADERS)
+def symbol_that_only_looks_like_pythons(faulty: bool) -> Wheel:
+    return Wheel(
+        {"demo/libcore.so": library(uses={"": ["PyramidLevels" if faulty else "PyLong_FromLong"]})}
+    )
+
+
+@pair("library-not-allowed", "libgone.so.1", refused_by=OLD_LOADERS)
+def filter_of_an_absent_library(faulty: bool) -> Wheel:
+    return wheel(extension(flags=[f"-Wl,--{'filter' if faulty else 'auxiliary'}=libgone.so.1"]))
+
+
+@pair("library-not-allowed", "libcore.so.1")
+def search_path_into_the_environment_excuses_nothing(faulty: bool) -> Wheel:
+    module = extension(uses=CORE, rpath="$ORIGIN:$ORIGIN/../../..")
+    return wheel(module, {} if faulty else core(), requires=["humanize"])
+
+
+@pair("soname-clash", "libcore.so.1", "warning")
+def two_libraries_with_one_soname(faulty: bool) -> Wheel:
+    module = extension(uses=CORE, rpath=BESIDE)
+    other = core(defines=["answer", "more"] if faulty else ["answer"])["demo/libcore.so.1"]
+    return wheel(module, {**core(), "other/_core.so": module, "other/libcore.so.1": other})
+
+
+@pair("version-not-defined", "CORE_1")
+def bundled_library_without_a_version_table(faulty: bool) -> Wheel:
+    module = extension(uses={"libcore.so.1": ["answer@CORE_1"]}, rpath=BESIDE)
+    return wheel(module, core(uses={} if faulty else LIBC))

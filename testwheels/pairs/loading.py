@@ -64,19 +64,19 @@ def static_thread_storage_on_musl(faulty: bool) -> Wheel:
     return wheel(extension(uses=MUSL, flags=flags), platform="musllinux_1_2_x86_64")
 
 
-def _laid_out(faulty: bool, machine: int, arch: str) -> Wheel:
+def laid_out(faulty: bool, machine: int, arch: str) -> Wheel:
     module = library(uses={}, flags=[f"-Wl,-z,max-page-size={4096 if faulty else 65536}"])
     return Wheel({"demo/libcore.so": elves.for_machine(module, machine)}, f"manylinux_2_17_{arch}")
 
 
 @pair("page-size", "64 KiB", "warning")
 def small_pages_on_aarch64(faulty: bool) -> Wheel:
-    return _laid_out(faulty, EM_AARCH64, "aarch64")
+    return laid_out(faulty, EM_AARCH64, "aarch64")
 
 
 @pair("page-size", "64 KiB")
 def small_pages_on_ppc64le(faulty: bool) -> Wheel:
-    return _laid_out(faulty, EM_PPC64, "ppc64le")
+    return laid_out(faulty, EM_PPC64, "ppc64le")
 
 
 @pair("page-size", "64 KiB", "warning")
@@ -137,3 +137,44 @@ def empty_search_path_entry(faulty: bool) -> Wheel:
 def leftovers_of_bazel(faulty: bool) -> Wheel:
     leftovers = [f"$ORIGIN/../_solib_k8/part{number}" for number in range(54 * faulty)]
     return wheel(extension(rpath=":".join([*leftovers, BESIDE])))
+
+
+@pair("dlopen-forbidden", "nodlopen", refused_by=OLD_LOADERS)
+def library_that_forbids_dlopen(faulty: bool) -> Wheel:
+    return wheel(extension(flags=["-Wl,-z,nodlopen" if faulty else "-Wl,-z,nodelete"]))
+
+
+@pair("static-tls", "aligned to 128", refused_by=OLD_LOADERS)
+def strictly_aligned_thread_storage(faulty: bool) -> Wheel:
+    code = (
+        f"__thread _Alignas({128 if faulty else 64}) char cell; char *at(void) {{ return &cell; }}"
+    )
+    return wheel(extension(code=code, flags=["-ftls-model=initial-exec"]))
+
+
+@pair("static-tls", "2,400 bytes", "warning")
+def thread_storage_of_two_modules(faulty: bool) -> Wheel:
+    module = extension(flags=_thread_storage(1200 if faulty else 120))
+    return wheel(module, {"other/_core.so": module})
+
+
+@pair("static-tls", "libcore.so.1")
+def library_of_a_program_that_python_opens_too(faulty: bool) -> Wheel:
+    files = {"demo/tool": program(uses=CORE, rpath=BESIDE), **core(flags=_thread_storage(9000))}
+    code = {"demo/__init__.py": "ctypes.CDLL('libcore.so.1')" if faulty else ""}
+    return Wheel({**files, **code}, executable=["demo/tool"])
+
+
+@pair("static-tls", "libcore.so.1")
+def allocator_for_ld_preload(faulty: bool) -> Wheel:
+    return Wheel(core(defines=["answer" if faulty else "malloc"], flags=_thread_storage(2632)))
+
+
+@pair("misaligned-segment", "alignment 0x10", refused_by=OLD_LOADERS)
+def alignment_below_a_page(faulty: bool) -> Wheel:
+    module = extension()
+    return wheel(
+        elves.patched(
+            module, elves.segment_headers(module, PT_LOAD)[0] + 48, "Q", 0x10 if faulty else 0x1000
+        )
+    )

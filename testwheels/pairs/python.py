@@ -86,3 +86,18 @@ def program_without_its_execute_bit(faulty: bool) -> Wheel:
 @pair("not-executable", "scripts/run")
 def script_without_its_execute_bit(faulty: bool) -> Wheel:
     return Wheel({"demo-1.0.data/scripts/run": "#!python\n" if faulty else "export A=1\n"})
+
+
+@pair("missing-entry-point", "_Z12PyInit__corev")
+def mangled_entry_point_under_a_plain_name(faulty: bool) -> Wheel:
+    return Wheel({"demo/_core.so": extension("_Z12PyInit__corev" if faulty else "PyInit__core")})
+
+
+@pair("not-a-module", MODULE)
+def pointer_in_place_of_a_module(faulty: bool) -> Wheel:
+    return Wheel({MODULE if faulty else "demo/libcore.so": "version https://git-lfs.github.com"})
+
+
+@pair("wrong-module-suffix", "pyd")
+def suffix_of_windows(faulty: bool) -> Wheel:
+    return Wheel({f"demo/_core.{'cp311-win_amd64.pyd' if faulty else 'so'}": extension()})

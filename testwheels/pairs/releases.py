@@ -119,3 +119,10 @@ def file_in_two_wheels(faulty: bool) -> Command:
         {"demo/version.py": "2"}, python="cp311-cp311" if faulty else "cp312-cp312", project="other"
     )
     return ["check", Wheel({"demo/version.py": "1"}), other]
+
+
+@pair("versions-differ", "0.4.30")
+def plugin_of_another_jaxlib(faulty: bool) -> Command:
+    jaxlib = Wheel(PURE, project="jaxlib", version="0.4.30" if faulty else "0.10.2")
+    plugin = Wheel({"plugin.py": ""}, project="jax_rocm7_plugin", version="0.10.2.post1")
+    return ["check", jaxlib, plugin, "--preset", "jax"]

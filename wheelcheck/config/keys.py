@@ -7,7 +7,7 @@ from typing import Any
 from wheelcheck.config.layers import Layer
 from wheelcheck.elf.architectures import ARCHITECTURES
 from wheelcheck.errors import UnknownNameError
-from wheelcheck.rules.model import Severity
+from wheelcheck.rules.model import severity_named
 from wheelcheck.rules.registry import rule_named
 from wheelcheck.rules.settings import Ignore
 from wheelcheck.sizes import parse_size
@@ -17,7 +17,7 @@ from wheelcheck.targets.policies import Policies
 
 RULE_KEYS = (
     *("policy", "targets", "cpu", "gpus", "max-driver", "allow-libraries", "forbid-libraries"),
-    *("required-exports", "max-size", "pypi", "severity", "ignore"),
+    *("required-exports", "same-version", "max-size", "pypi", "severity", "ignore"),
 )
 
 
@@ -38,10 +38,11 @@ def _read_layer(table: Table, folder: Path, policies: Policies, own: bool) -> La
     exports, severities = table.table("required-exports"), table.table("severity")
     values: dict[str, Any] = {
         "exclude": table.strings("allow-libraries"),
+        "same_version": table.strings("same-version"),
         "forbid": table.strings("forbid-libraries"),
         "required_exports": tuple((pattern, exports.strings(pattern)) for pattern in exports),
         "severities": {
-            _rule(severities, rule): severities.parsed(rule, _severity) for rule in severities
+            _rule(severities, rule): severities.parsed(rule, severity_named) for rule in severities
         },
         "ignores": tuple(_ignore(entry, own) for entry in table.tables("ignore")),
     }
@@ -89,12 +90,6 @@ def _ignore(entry: Table, own: bool) -> Ignore:
 def _rule(table: Table, name: str) -> str:
     with table.blaming(name):
         return rule_named(name).id
-
-
-def _severity(name: str) -> Severity:
-    if name not in list(Severity):
-        raise UnknownNameError(f"unknown severity `{name}`; use error, warning or note")
-    return Severity(name)
 
 
 def _architecture(name: str) -> str:

@@ -12,7 +12,7 @@ from wheelcheck.scan.facts import Package
 from wheelcheck.targets.choice import Targets
 
 # A later layer adds to these, and replaces the others.
-_ACCUMULATING = {"exclude", "forbid", "required_exports", "ignores"}
+_ACCUMULATING = {"exclude", "forbid", "required_exports", "ignores", "same_version"}
 _MACHINE_SOURCES = ("targets", "cpu", "gpus", "max_driver", "options")
 
 
@@ -55,6 +55,10 @@ class Layers:
                 sources |= layer.machines
                 merged = {key: _merged(settings, key, value) for key, value in layer.values.items()}
                 settings = replace(settings, **merged)
+            if "gpus" in sources and "max_driver" in sources and sources["gpus"].machines:
+                # The minimum driver depends on the GPU, so the two are judged together.
+                driver = sources.pop("max_driver").machines[0].driver
+                sources["gpus"] = Targets((replace(sources["gpus"].machines[0], driver=driver),))
             chosen = [sources[key] for key in _MACHINE_SOURCES if key in sources]
             machines = tuple(machine for targets in chosen for machine in targets.machines)
             silent = tuple(node for targets in chosen for node in targets.silent)

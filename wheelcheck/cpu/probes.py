@@ -12,7 +12,7 @@ from wheelcheck.elf.image import PF_W
 _PROBE_SYMBOLS = frozenset(
     (
         *("__cpu_model", "__cpu_features2", "__cpu_indicator_init", "__x86_get_cpu_features"),
-        *("__x86_get_cpu_feature_leaf", "__aarch64_cpu_features", "getauxval"),
+        *("__x86_get_cpuid_feature_leaf", "__aarch64_cpu_features", "getauxval"),
     )
 )
 _CPUID = b"\x0f\xa2"

@@ -100,6 +100,8 @@ def _probably_required(
 def _needs(files: dict[str, FileCpu]) -> Links:
     providers: dict[str, list[str]] = {}
     for name, file in files.items():
+        if "glibc-hwcaps/" in name:  # The loader takes these only on a CPU that suits them.
+            continue
         for alias in {name.rpartition("/")[2], file.dispatch.soname or name}:
             providers.setdefault(alias, []).append(name)
     return {

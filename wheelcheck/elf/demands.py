@@ -9,11 +9,12 @@ from wheelcheck.elf.architectures import Architecture
 from wheelcheck.elf.dynamic import Dynamic, Tag
 from wheelcheck.elf.image import PF_X, Segment
 
-_DF_TEXTREL = 4
+_DF_TEXTREL, _DF_1_NOOPEN = 4, 0x40
 # The body of `set_fast_math` from GCC's crtfastmath.o, at the start of an initialiser.
 _FLUSHES_TO_ZERO = {
-    # stmxcsr, then 0x8040 (flush to zero, denormals are zero), then ldmxcsr.
-    "EM_X86_64": rb".{0,16}(\x0f|\xc5\xf8)\xae.{2,16}\x40\x80\0\0.{0,12}(\x0f|\xc5\xf8)\xae",
+    # stmxcsr, an `or` with 0x8000 (flush to zero) or 0x8040, then ldmxcsr.
+    "EM_X86_64": rb".{0,16}(\x0f|\xc5\xf8)\xae.{2,16}([\0\x40]\x80\0\0|\x80[\xcc-\xcf]\x80)"
+    rb".{0,12}(\x0f|\xc5\xf8)\xae",
     # mov of 1 << 24 (flush to zero), then msr fpcr.
     "EM_AARCH64": rb"(....){0,2}[\0-\x1f]\x20\xa0[\x52\xd2][\0-\x1f]\x44\x1b\xd5",
 }
@@ -30,7 +31,9 @@ class Demands:
     segments: tuple[Segment, ...]
     stack: Stack
     text_relocations: bool
+    forbids_dlopen: bool
     tls_size: int
+    tls_alignment: int
     own_tls_is_static: bool
     static_tls_symbols: frozenset[str]  # Other files' variables that it reaches as static TLS.
     float_mode_setter: int | None  # The address of an initialiser that flushes subnormals.
@@ -65,6 +68,8 @@ def read_demands(dynamic: Dynamic, arch: Architecture | None) -> Demands:
         if stack
         else Stack.UNSTATED,
         text_relocations=Tag.TEXTREL in values or bool(values.get(Tag.FLAGS, 0) & _DF_TEXTREL),
+        forbids_dlopen=bool(values.get(Tag.FLAGS_1, 0) & _DF_1_NOOPEN),
+        tls_alignment=tls.align if tls else 0,
         tls_size=tls.memory_size if tls else 0,
         own_tls_is_static=len(foreign) < len(indexes),
         static_tls_symbols=frozenset(foreign.values()),

@@ -18,6 +18,7 @@ class Tag(IntEnum):
     SYMTAB = 6
     RELA = 7
     RELASZ = 8
+    RELAENT = 9
     STRSZ = 10
     INIT = 12
     SONAME = 14
@@ -41,6 +42,7 @@ class Tag(IntEnum):
     VERDEF = 0x6FFFFFFC
     VERNEED = 0x6FFFFFFE
     VERNEEDNUM = 0x6FFFFFFF
+    FILTER = 0x7FFFFFFF
 
 
 STB_LOCAL, STB_WEAK = 0, 2

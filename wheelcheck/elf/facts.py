@@ -10,6 +10,7 @@ from wheelcheck.elf.dynamic import Dynamic, Tag, VersionNeed
 from wheelcheck.elf.image import ElfImage, MalformedElf, text_of
 from wheelcheck.elf.linkage import Exports, Import, read_exports, read_imports
 
+_LINUX_OS_ABIS = (0, 3, 64)  # System V, GNU and the Arm EABI.
 _DF_1_PIE = 0x08000000
 _DEVICE_MACHINES = {"EM_CUDA", "EM_AMDGPU", "EM_BPF", "EM_QDSP6", "EM_INTEL205", "EM_NONE"}
 _OTHER_SYSTEMS = {
@@ -68,14 +69,17 @@ def read_facts(dynamic: Dynamic) -> ElfFacts:
     kind = Kind.PROGRAM if _is_program(dynamic, interpreter) else Kind.LIBRARY
     if kind is Kind.LIBRARY and not dynamic.entries:
         raise MalformedElf("it is a shared library without a dynamic segment")
+    libc = _libc(dynamic, interpreter)
+    if kind is Kind.LIBRARY and libc in (None, "glibc") and (refusal := _refusal(dynamic)):
+        raise MalformedElf(refusal)
     return ElfFacts(
         kind=kind,
         arch=arch,
         demands=read_demands(dynamic, ARCHITECTURES.get(arch)),
-        libc=_libc(dynamic, interpreter),
+        libc=libc,
         interpreter=interpreter,
         soname=dynamic.text(Tag.SONAME),
-        needed=dynamic.needed,
+        needed=(*dynamic.needed, *filter(None, [dynamic.text(Tag.FILTER)])),
         rpath=dynamic.text(Tag.RPATH),
         runpath=dynamic.text(Tag.RUNPATH),
         version_needs=tuple(sorted(set(dynamic.version_needs.values()))),
@@ -85,6 +89,21 @@ def read_facts(dynamic: Dynamic) -> ElfFacts:
         packed_relocations=Tag.RELR in dynamic.values,
         compilers=_compilers(image),
     )
+
+
+def _refusal(dynamic: Dynamic) -> str | None:
+    """What glibc refuses, or dies on, in a library that is otherwise readable."""
+    image, values = dynamic.image, dynamic.values
+    version, os_abi, abi_version, padding = image.unpack("BBB7s", 6)
+    if version != 1 or image.unpack("I", 20) != (1,):
+        return "its header gives an unknown ELF version"
+    if os_abi not in _LINUX_OS_ABIS or (abi_version and not os_abi) or any(padding):
+        return "its header is not marked for Linux"
+    if values.get(Tag.RELAENT, 3 * image.bits // 8) != 3 * image.bits // 8:
+        return "DT_RELAENT is not the size of a relocation"
+    if Tag.INIT in values and not image.load_at(values[Tag.INIT]):
+        return "DT_INIT lies outside the loaded segments"
+    return None
 
 
 def _interpreter(image: ElfImage) -> str | None:

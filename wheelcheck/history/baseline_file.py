@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from wheelcheck.errors import InputError, WheelcheckError
-from wheelcheck.history.states import Key
+from wheelcheck.history.states import Key, deciding
+from wheelcheck.rules.model import severity_named
 from wheelcheck.rules.state import Fault, State
 from wheelcheck.tables import Table
 from wheelcheck.textfiles import read_text
-from wheelcheck.versions import split_version, version_order
 
 FORMAT_KEY, FORMAT_VERSION = "wheelcheck_baseline", 1
 _MOST_EXPORTS = 200
@@ -30,6 +30,8 @@ def is_baseline(path: Path) -> bool:
 
 
 def read_baseline(path: Path) -> dict[Key, State]:
+    if not path.exists():
+        raise InputError(f"there is no baseline `{path}` yet; `wheelcheck baseline` records one")
     try:
         content = json.loads(read_text(path))
     except (ValueError, RecursionError) as error:
@@ -54,6 +56,7 @@ def _read_state(entry: Table, project: str, platform: str) -> State:
     versions, cpu, libraries, exports = map(
         entry.table, ("versions", "cpu", "libraries", "exports")
     )
+    pythons = entry.table("pythons")
     driver = entry.optional("driver", str)
     if driver and not re.fullmatch(r"unknown|[0-9]{1,9}(\.[0-9]{1,9})*", driver):
         entry.fail("driver", "must be a version such as 550.54")
@@ -65,6 +68,7 @@ def _read_state(entry: Table, project: str, platform: str) -> State:
         tag=entry.optional("tag", str),
         versions={version: versions.strings(version) for version in versions},
         cpu={feature: cpu.get(feature, str) for feature in cpu} if "cpu" in entry else None,
+        pythons={python: pythons.strings(python) for python in pythons},
         gpu_targets=entry.strings("gpu_targets"),
         runs_on=entry.strings("runs_on"),
         driver=driver,
@@ -76,7 +80,7 @@ def _read_state(entry: Table, project: str, platform: str) -> State:
         faults=tuple(
             Fault(
                 fault.get("rule", str),
-                fault.get("severity", str),
+                fault.parsed("severity", severity_named).value,
                 fault.optional("file", str) or "",
                 fault.optional("about", str) or "",
                 fault.strings("names"),
@@ -107,13 +111,11 @@ def write_baseline(path: Path, states: Mapping[Key, State]) -> None:
 
 def _entry(state: State) -> dict[str, Any]:
     """Addresses and lower versions are left out: they would change with every build."""
-    ordered = sorted(state.versions, key=version_order)
-    highest = {split_version(version)[0]: version for version in ordered}
-    kept = [v for v in ordered if v in highest.values() or split_version(v)[1] is None]
     entry = {
         "version": state.version,
         "tag": state.tag,
-        "versions": {version: state.versions[version][:10] for version in kept},
+        "versions": {version: state.versions[version][:10] for version in deciding(state.versions)},
+        "pythons": state.pythons,
         "gpu_targets": state.gpu_targets,
         "runs_on": state.runs_on,
         "driver": state.driver,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from wheelcheck.history.states import Key, fault_of, is_among, key_of
+from wheelcheck.history.states import Key, as_seen_by, fault_of, is_among, key_of
 from wheelcheck.rules.model import Finding, NotChecked, Result
 from wheelcheck.rules.project import Ignored
 from wheelcheck.rules.regressions import compare
@@ -15,7 +15,7 @@ def regressions(old: Mapping[Key, State], new: Iterable[State]) -> Iterator[Resu
             reason = f"there is no earlier state of {state.project} for {state.platform}"
             yield NotChecked(state.name, "changes", reason)
             continue
-        yield from compare(before, state)
+        yield from compare(as_seen_by(state, before), state)
         if (before.cpu is None) != (state.cpu is None):
             yield NotChecked(state.name, "the CPU floor", "only one side's code was scanned")
 

@@ -14,6 +14,7 @@ from wheelcheck.rules.tags import newest_policy
 from wheelcheck.rules.versions import SYMBOL_TOO_NEW, needed_symbols
 from wheelcheck.summary.wheel import Wheel
 from wheelcheck.targets.tags import parse_linux_tag
+from wheelcheck.versions import split_version, version_order
 
 Key = tuple[str, str]  # (project, platform)
 
@@ -65,6 +66,7 @@ def state_of(subject: Subject, wheel: Wheel, findings: Iterable[Finding]) -> Sta
     claimed = [tag.policy for tag in package.linux_tags if tag.libc == package.libc]
     uses = required_uses(subject.cpu, wheel.cpu.required)
     examples = {use.feature: f"{describe_use(use)} ({file})" for file, use in reversed(uses)}
+    versions = _versions(subject)
     unscanned = package.native_binaries and wheel.cpu.covered is None
     libraries = {use.name: "other" for use in wheel.gpu.uses if use.known.startswith("loaded")}
     for library in wheel.libraries:
@@ -76,7 +78,10 @@ def state_of(subject: Subject, wheel: Wheel, findings: Iterable[Finding]) -> Sta
         platform=f"{package.arch or 'any'}{' musl' if package.libc == 'musl' else ''}",
         version=metadata.version if metadata else "the old file",
         tag=claimed[0] if claimed else None,
-        versions=_versions(subject),
+        versions=versions,
+        pythons={
+            f"{t.interpreter}-{t.abi}": (*claimed[:1], *deciding(versions)) for t in package.tags
+        },
         cpu=None if unscanned else {name: examples.get(name, "") for name in wheel.cpu.required},
         gpu_targets=(*wheel.gpu.cubin, *wheel.gpu.ptx, *wheel.gpu.gfx),
         runs_on=tuple(row.target for row in wheel.gpu.generations if row.fit != "cannot run"),
@@ -96,6 +101,22 @@ def state_of(subject: Subject, wheel: Wheel, findings: Iterable[Finding]) -> Sta
             )
         ),
     )
+
+
+def deciding(versions: Iterable[str]) -> list[str]:
+    """The highest of each family, and those that have no number."""
+    ordered = sorted(versions, key=version_order)
+    highest = {split_version(version)[0]: version for version in ordered}
+    return [v for v in ordered if v in highest.values() or split_version(v)[1] is None]
+
+
+def as_seen_by(new: State, old: State) -> State:
+    """The old state with the floor that it had on the new wheel's own Python, if it had one."""
+    floors = [old.pythons[python] for python in new.pythons if python in old.pythons]
+    if len(set(floors)) != 1 or len(set(new.pythons.values())) > 1:
+        return old
+    tag = next(filter(parse_linux_tag, floors[0]), None)
+    return replace(old, tag=tag, versions={word: () for word in floors[0] if word != tag})
 
 
 def _compilers(comments: Iterable[str]) -> tuple[str, ...]:
@@ -146,6 +167,7 @@ def _merged(states: Sequence[State]) -> State:
         cpu={name: example for cpu in scanned for name, example in cpu.items()}
         if scanned
         else None,
+        pythons={python: floor for state in states for python, floor in state.pythons.items()},
         gpu_targets=tuple(t for t in last.gpu_targets if all(t in s.gpu_targets for s in states)),
         runs_on=tuple(t for t in last.runs_on if all(t in s.runs_on for s in states)),
         driver=max((state.driver for state in states), key=driver_order),

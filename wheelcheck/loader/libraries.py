@@ -7,7 +7,7 @@ from enum import StrEnum
 from wheelcheck.elf.facts import Kind
 from wheelcheck.loader.environment import Environment
 from wheelcheck.loader.search_paths import SearchFolder, locate, search_folders
-from wheelcheck.scan.facts import Binary, Member
+from wheelcheck.scan.facts import Binary, Member, Package
 from wheelcheck.targets.platform import is_musl_itself
 
 # Loaded, with their symbols global, before Python imports anything.
@@ -39,6 +39,7 @@ class Load:
     """What loading `root` into a new process brings in."""
 
     root: Binary
+    python: str  # The ABI of the one CPython that imports the root, such as "311"; or empty.
     needs: dict[Binary, list[Need]] = field(default_factory=dict)  # In the order of loading.
     loaded_by: dict[Binary, Binary] = field(default_factory=dict)
     names: dict[str, Binary | None] = field(default_factory=dict)  # None: left to the system.
@@ -65,7 +66,7 @@ class Loader:
         self.folders = {b: search_folders(b, environment) for b in environment.owners}
 
     def load(self, root: Binary) -> Load:
-        load = Load(root)
+        load = Load(root, _python_of(root, self._environment.owners[root]))
         queue = [root]
         for binary in queue:
             if binary.elf.soname and not self._is_musl(load):
@@ -123,6 +124,15 @@ class Loader:
             if place.folder:
                 via = Via(place.kind) if place.owner is needer else Via.INHERITED
                 yield f"{place.folder}/{name}", via
+
+
+def _python_of(root: Binary, package: Package) -> str:
+    if not root.has_entry_point:
+        return ""
+    if suffix := root.module_suffix:
+        return suffix.split("-")[1] if suffix.startswith("cpython-") else ""
+    abis = {tag.abi for tag in package.tags}
+    return abis.pop().removeprefix("cp") if len(abis) == 1 else ""
 
 
 def _newly_loaded(load: Load, needer: Binary) -> Iterator[Binary]:

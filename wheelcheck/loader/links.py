@@ -43,6 +43,11 @@ class Links:
                 and (owners[binary], binary.member.digest) not in contents
             ):
                 yield binary
+        # A library of a bundled program meets other conditions when Python opens it too.
+        for binary in later:
+            in_python = any(load.in_interpreter for load in self._loads_of[binary])
+            if self._loads_of[binary] and not in_python and owners[binary].names(binary.base_name):
+                yield binary
 
     def loads_of(self, binary: Binary) -> list[Load]:
         return self._loads_of[binary]

@@ -9,11 +9,11 @@ from wheelcheck.elf.architectures import ARCHITECTURES
 from wheelcheck.elf.linkage import Import
 from wheelcheck.loader.libraries import INTERPRETER_LIBRARIES, Load
 from wheelcheck.targets.platform import Platform, Support
+from wheelcheck.targets.python_symbols import PYTHON_SYMBOL, python_lacks
 from wheelcheck.targets.symbols import symbol_table, tabled_libraries
 from wheelcheck.versions import Number, dotted, split_version, version_order
 
 LIBPYTHON = re.compile(r"libpython[0-9](\.[0-9]+)?[a-z]*\.so(\.[0-9]+)*")
-PYTHON_SYMBOL = re.compile(r"_*(Py|PY_|GraalPy|pypy_)")
 _LIBC = "libc.so.6"
 _IN_SOME_INTERPRETERS = ("libutil.so.1", "librt.so.1")
 # Older loaders stop looking for a versioned symbol at the library that its version need names.
@@ -24,6 +24,7 @@ class Outcome(Enum):
     BOUND = auto()
     NOT_CHECKED = auto()  # `detail` is what there is no table for.
     UNDEFINED = auto()  # `detail` is a system library that would define it, if there is one.
+    NOT_IN_PYTHON = auto()  # `detail` is the ABI of the interpreter, such as "311".
     TOO_NEW = auto()  # `detail` is the first version that has it.
     UNLINKED = auto()  # `detail` is the library, not loaded, that has it on older releases.
     DROPPED = auto()  # `detail` is the first release that lacks it.
@@ -38,12 +39,19 @@ class Binding(NamedTuple):
 class SystemScope:
     """The system libraries in one process, in the order that they are searched."""
 
-    def __init__(self, platform: Platform, outside: tuple[str, ...], in_interpreter: bool) -> None:
+    def __init__(
+        self, platform: Platform, outside: tuple[str, ...], in_interpreter: bool, python: str
+    ) -> None:
+        """`python` is the ABI of the one CPython that can load it, or empty."""
+        self._python = python
         self._platform = platform
         self._in_interpreter = in_interpreter
         self._tabled = tabled_libraries(platform.arch) if platform.libc == "glibc" else ()
         self._untabled = [
             name for name in outside if name not in self._tabled and not LIBPYTHON.fullmatch(name)
+        ]
+        self._unknown = [
+            name for name in self._untabled if not platform.supplies(name) or platform.machine
         ]
         self._embeds_python = any(map(LIBPYTHON.fullmatch, outside))
         self._outside = outside
@@ -87,7 +95,11 @@ class SystemScope:
 
     def _bind(self, symbol: Import) -> Binding:
         if PYTHON_SYMBOL.match(symbol.name) and (self._in_interpreter or self._embeds_python):
-            return Binding(Outcome.BOUND)
+            if not (self._python and python_lacks(self._python, symbol.name)):
+                return Binding(Outcome.BOUND)
+            if self._unknown:
+                return Binding(Outcome.NOT_CHECKED, ", ".join(sorted(self._unknown)))
+            return Binding(Outcome.NOT_IN_PYTHON, self._python)
         if not self._tabled:
             untabled = (
                 "musl" if self._platform.libc == "musl" else f"glibc on {self._platform.arch}"
@@ -187,4 +199,4 @@ _shared_scope = lru_cache(maxsize=256)(SystemScope)
 
 
 def system_scope(load: Load, platform: Platform) -> SystemScope:
-    return _shared_scope(platform, tuple(load.outside), load.in_interpreter)
+    return _shared_scope(platform, tuple(load.outside), load.in_interpreter, load.python)

@@ -13,7 +13,7 @@ from wheelcheck.gpu import catalogue
 from wheelcheck.gpu.libraries import supply_of
 from wheelcheck.loader.environment import project_of
 from wheelcheck.loader.libraries import Load, Need
-from wheelcheck.loader.system import LIBPYTHON, PYTHON_SYMBOL
+from wheelcheck.loader.system import LIBPYTHON
 from wheelcheck.repair.host import Host
 from wheelcheck.repair.plan import Refusal
 from wheelcheck.rules.case import Subject
@@ -24,7 +24,8 @@ from wheelcheck.rules.suppliers import possible_suppliers
 from wheelcheck.scan.facts import Binary
 from wheelcheck.scan.layout import SITE_PACKAGES
 from wheelcheck.targets.platform import Platform
-from wheelcheck.targets.symbols import symbol_table, tabled_libraries
+from wheelcheck.targets.python_symbols import PYTHON_SYMBOL
+from wheelcheck.targets.symbols import is_part_of_glibc
 from wheelcheck.wording import quoted
 
 _DRIVER = "it is part of the GPU driver"
@@ -212,7 +213,7 @@ class _Finder:
         if ask.start is None:
             return []
         load, need = ask.start
-        return possible_suppliers(self._subject, load, replace(need, name=ask.name))
+        return possible_suppliers(self._subject, load, replace(need, name=ask.name), by_name=True)
 
     def _gpu_supply(self, ask: _Ask) -> Supply | None:
         library = catalogue.library_named(ask.name)
@@ -251,9 +252,7 @@ class _Finder:
 
     def _is_glibc(self, name: str) -> bool:
         """A part of glibc works only with the rest of its own build, so none is ever bundled."""
-        arch = self._platform.arch
-        tabled = self._platform.libc == "glibc" and name in tabled_libraries(arch)
-        return tabled and symbol_table(arch, name).part_of_glibc
+        return self._platform.libc == "glibc" and is_part_of_glibc(self._platform.arch, name)
 
     def _report_missing(self, name: str, chain: list[str], tried: list[str]) -> None:
         message = f"`{chain[-1]}` needs `{name}`, which is not on this machine"

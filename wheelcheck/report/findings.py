@@ -14,7 +14,7 @@ _MOST_OF_ONE_RULE = 5
 
 
 def write_alike(
-    page: Page, findings: list[Finding], report: Report, wheel: str | None = None
+    page: Page, findings: list[Finding], report: Report, name_wheels: bool = False
 ) -> None:
     """The findings of one rule. A fault in a hundred files must not bury the other faults."""
     folded = not page.verbose and len(findings) > _MOST_OF_ONE_RULE
@@ -23,8 +23,8 @@ def write_alike(
         page.gap()
         lead = f"{finding.severity}[{finding.rule}]: "
         page.line(finding.message, lead, hang=4, colour=_COLOURS[finding.severity])
-        if wheel:
-            page.line(wheel, "  in: ")
+        if name_wheels and finding.wheel:
+            page.line(finding.wheel, "  in: ")
         if where := targets_text(page, finding.targets, report):
             page.line(where, "  on: ")
         if finding.severity is Severity.NOTE and not page.verbose:

@@ -1,14 +1,16 @@
 """The text of `fit`: groups of machines against what can go wrong."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import groupby
 
 from wheelcheck.audit import Report
 from wheelcheck.fitting import NOT_CHECKED, NOT_NEEDED, Target
 from wheelcheck.report.findings import write_alike, write_not_checked, write_verdict
 from wheelcheck.report.page import Page
-from wheelcheck.rules.model import Fix
-from wheelcheck.wording import counted
+from wheelcheck.rules.model import Finding, Fix, Severity
+from wheelcheck.versions import newness
+from wheelcheck.wording import counted, listed
 
 AREA_TITLES = {
     "tag": "tag",
@@ -42,10 +44,30 @@ def write_fit(page: Page, report: Report) -> None:
         findings = [finding for finding in report.findings if finding.fix == fix]
         if findings:
             page.heading(title)
-        for (wheel, _, _), alike in groupby(findings, lambda f: (f.wheel, f.severity, f.rule)):
-            write_alike(page, list(alike), report, wheel if len(report.wheels) > 1 else None)
+        for _, alike in groupby(
+            _once_for_all_wheels(page, findings), lambda f: (f.severity, f.rule)
+        ):
+            write_alike(page, list(alike), report, name_wheels=len(report.wheels) > 1)
     write_not_checked(page, report.not_checked, report)
     write_verdict(page, report, tally_of_targets(report.targets))
+
+
+def _once_for_all_wheels(page: Page, findings: list[Finding]) -> list[Finding]:
+    """One old library or CPU is one thing to fix, however many wheels it stops."""
+    causes: dict[object, list[Finding]] = {}
+    for finding in sorted(findings, key=lambda f: (list(Severity).index(f.severity), f.rule)):
+        cause = (
+            finding
+            if page.verbose
+            else (finding.rule, finding.severity, finding.targets, finding.about or finding.message)
+        )
+        causes.setdefault(cause, []).append(finding)
+    merged = []
+    for alike in causes.values():
+        fullest = max(alike, key=lambda finding: (newness(finding.message), len(finding.evidence)))
+        wheels = dict.fromkeys(f.wheel for f in (fullest, *alike) if f.wheel)
+        merged.append(replace(fullest, wheel=listed(wheels, 4) or None))
+    return merged
 
 
 def write_matrix(page: Page, targets: Sequence[Target]) -> None:

@@ -10,6 +10,7 @@ from wheelcheck.archive.wheel_name import parse_wheel_name
 from wheelcheck.rules.case import Subject
 from wheelcheck.rules.model import Finding, NotChecked, Rule, Severity
 from wheelcheck.scan.facts import Form, Package
+from wheelcheck.scan.layout import is_misplaced_data
 from wheelcheck.targets.tags import parse_linux_tag
 from wheelcheck.wording import counted, quoted
 
@@ -35,6 +36,14 @@ UNSAFE_PATH = Rule(
     "A member's name leads out of the folder that it is installed into.",
     "Installers refuse absolute names and `..`, and older tools overwrite whatever is there.",
     "pack the wheel again from a clean folder",
+)
+INVALID_LAYOUT = Rule(
+    "invalid-layout",
+    Severity.ERROR,
+    "Installers have no place for a member.",
+    "The `.data` folder may hold only `purelib`, `platlib`, `scripts`, `headers` and `data`, and "
+    "one name cannot be both a file and a folder.",
+    "move or remove the member, and pack the wheel again",
 )
 DUPLICATE_MEMBER = Rule(
     "duplicate-member",
@@ -78,6 +87,7 @@ RULES = (
     DAMAGED_MEMBER,
     MALFORMED_ELF,
     UNSAFE_PATH,
+    INVALID_LAYOUT,
     DUPLICATE_MEMBER,
     SYMLINK_MEMBER,
     INVALID_METADATA,
@@ -145,6 +155,15 @@ def check_installable(subject: Subject) -> Iterator[Finding]:
     unsafe = (member.name for member in package.members if _leaves_folder(member.name))
     yield from one_finding(
         UNSAFE_PATH, package, unsafe, "would be written outside the installation"
+    )
+    folders = subject.links.environment.folders
+    clashing = (
+        m.name for m in package.files if m.installed in folders and not _leaves_folder(m.name)
+    )
+    yield from one_finding(INVALID_LAYOUT, package, clashing, "is both a file and a folder")
+    homeless = (member.name for member in package.files if is_misplaced_data(member.name))
+    yield from one_finding(
+        INVALID_LAYOUT, package, homeless, "is in no `.data` folder that pip knows"
     )
     for member, problem in metadata.problems:
         yield INVALID_METADATA.finding(package, member, f"`{member}` {problem}")

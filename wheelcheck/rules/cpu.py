@@ -49,7 +49,7 @@ def check_cpu(subject: Subject) -> Iterator[Result]:
             f"beyond the baseline of {package.arch}"
         )
         yield CPU_BEYOND_BASELINE.finding(
-            package, uses[0][0], message, _evidence(uses), about=cpu.oldest_cpu
+            package, uses[0][0], message, _evidence(uses), about=package.arch
         )
     for file in cpu.files:
         for kind, functions, at_load, example in file.unknown:

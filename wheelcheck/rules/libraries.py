@@ -1,18 +1,20 @@
 """Needed libraries that the loader does not find in the packages."""
 
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from wheelcheck.data import read_toml
 from wheelcheck.loader.libraries import Load, Need
 from wheelcheck.loader.system import LIBPYTHON
 from wheelcheck.rules.absences import Absence, absences, trace
-from wheelcheck.rules.case import Case
+from wheelcheck.rules.case import Case, Subject
 from wheelcheck.rules.gpu_libraries import GpuSupply, Source, gpu_supply
 from wheelcheck.rules.model import Finding, Rule, Severity
 from wheelcheck.rules.suppliers import possible_suppliers
 from wheelcheck.scan.facts import Binary, Form, Member
 from wheelcheck.scan.layout import SCRIPTS, relative_to_origin
+from wheelcheck.targets.symbols import is_part_of_glibc
 from wheelcheck.wording import quoted
 
 LIBRARY_NOT_ALLOWED = Rule(
@@ -51,6 +53,14 @@ LIBRARY_FROM_DEPENDENCY = Rule(
     "The search path leads into a dependency's folder, or the names match, or the dependency is "
     "known to ship that library. This wheel alone cannot prove it. It does not spoil the tag.",
     "give the dependency's wheel in the same run, and the link is checked in full",
+)
+SONAME_CLASH = Rule(
+    "soname-clash",
+    Severity.WARNING,
+    "Modules link to different libraries under one name.",
+    "A process holds one library for each soname, so whichever module is imported second gets the "
+    "first one's library. Builds that are alternatives for different CPUs or GPUs are fine.",
+    "give the libraries different sonames, or ship one copy",
 )
 LIBPYTHON_LINKED = Rule(
     "libpython-linked",
@@ -108,6 +118,7 @@ RULES = (
     LIBRARY_UNREACHABLE,
     LIBRARY_LOAD_ORDER,
     LIBRARY_FROM_DEPENDENCY,
+    SONAME_CLASH,
     LIBPYTHON_LINKED,
     LIBRARY_SELDOM_INSTALLED,
     GPU_LIBRARY_MISSING,
@@ -119,8 +130,7 @@ def check_libraries(case: Case) -> Iterator[Finding]:
     supplied: dict[_Verdict, list[list[Absence]]] = {}
     for name, group in absences(case.subject, case.binaries).items():
         if case.platform.supplies(name) and not any(a.need.obstacle for a in group):
-            reason = read_toml("libraries.toml")["seldom-installed"].get(name)
-            if reason and not _is_probed(case):
+            if reason := _seldom_installed(case, name):
                 yield _finding(case, _Verdict(LIBRARY_SELDOM_INSTALLED, f", but {reason}"), [group])
             continue
         judged = [(verdict, a) for a in group if (verdict := _judge(case, a))]
@@ -137,6 +147,22 @@ def check_libraries(case: Case) -> Iterator[Finding]:
         yield _finding(case, verdict, groups)
 
 
+def check_soname_clashes(subject: Subject) -> Iterator[Finding]:
+    variants = {file.name for file in subject.cpu.files if file.variant}
+    by_soname: dict[str, dict[str, Binary]] = {}
+    for load in subject.loads:
+        chosen = load.root.name in variants or subject.gpu.alternatives_to(load.root.name)
+        for library in load.loaded_by if load.root.is_extension and not chosen else ():
+            if library.elf.soname:
+                by_soname.setdefault(library.elf.soname, {}).setdefault(
+                    library.member.digest, library
+                )
+    for soname, copies in by_soname.items():
+        if len(names := sorted(library.name for library in copies.values())) > 1:
+            message = f"{quoted(names)} differ, but share the soname `{soname}`"
+            yield SONAME_CLASH.finding(subject.package, names[0], message, about=soname)
+
+
 class _Verdict(NamedTuple):
     rule: Rule
     why: str  # Continues "`file` needs `library`".
@@ -146,6 +172,18 @@ class _Verdict(NamedTuple):
 
 def _gravity(verdict: _Verdict) -> int:
     return list(Severity).index(verdict.severity or verdict.rule.severity)
+
+
+def _seldom_installed(case: Case, name: str) -> str | None:
+    entry, machine = (
+        read_toml("libraries.toml")["seldom-installed"].get(name),
+        case.platform.machine,
+    )
+    if not entry or _is_probed(case):
+        return None
+    named = machine.distribution if machine else None
+    kept = named and any(fnmatchcase(named, pattern) for pattern in entry["except-on"])
+    return None if kept else str(entry["reason"])
 
 
 def _is_probed(case: Case) -> bool:
@@ -179,6 +217,9 @@ def _judge(case: Case, absence: Absence) -> _Verdict | None:
     if suppliers := possible_suppliers(case.subject, load, need):
         why = f", which the dependency {quoted(suppliers, joint='or')} may supply"
         return _Verdict(LIBRARY_FROM_DEPENDENCY, why)
+    if on_machine and is_part_of_glibc(case.platform.arch, need.name) and not _is_probed(case):
+        why = ", a part of glibc that came after the target's release"
+        return _Verdict(LIBRARY_NOT_ALLOWED, why, "take a wheel that is built for an older glibc")
     if on_machine:
         return _missing_on_machine(case, None)
     why = f", which is not in the wheel and which {case.title} does not promise"

@@ -13,6 +13,7 @@ from wheelcheck.scan.facts import Binary
 
 _STATIC_TLS_ROOM = 1664  # The most that every glibc from 2.12 to 2.41 was seen to accept.
 _STATIC_TLS_TIGHT = _STATIC_TLS_ROOM - 128  # Less than this left is too little for libgomp.
+_STATIC_TLS_ALIGNMENT = 64
 _SMALL_PAGE, _LARGE_PAGE = 4096, 65536
 _LARGE_PAGE_SYSTEMS = {
     "aarch64": (Severity.WARNING, "as on RHEL 7 and 8 and on Grace systems"),
@@ -31,6 +32,13 @@ EXECUTABLE_STACK = Rule(
     "and musl, are not affected.",
     "link with `-Wl,-z,noexecstack`, or run `wheelcheck repair --clear-execstack`",
 )
+DLOPEN_FORBIDDEN = Rule(
+    "dlopen-forbidden",
+    Severity.ERROR,
+    "A library that Python must open is marked as not to be opened.",
+    "glibc refuses it with `shared object cannot be dlopen()ed`.",
+    "link without `-z nodlopen`",
+)
 TEXT_RELOCATIONS = Rule(
     "text-relocations",
     Severity.WARNING,
@@ -45,9 +53,10 @@ STATIC_TLS = Rule(
     "Libraries need more static thread-local storage than a running process has left.",
     f"glibc keeps {_STATIC_TLS_ROOM:,} bytes for all the libraries that are opened after start-up, "
     "and a library with one initial-exec variable takes room for all its variables. Past that the "
-    "import fails with `cannot allocate memory in static TLS block`. Leaving other libraries less "
-    "than 128 bytes is a warning. musl keeps no room at all. A stand-alone allocator is taken to "
-    "be for LD_PRELOAD, where there is no limit.",
+    "import fails with `cannot allocate memory in static TLS block`, as it does for variables "
+    "aligned to over 64 bytes. It is a warning if only importing several of the wheel's modules "
+    "gets there, or if less than 128 bytes are left. musl keeps no room at all. A stand-alone "
+    "allocator that no Python code names is taken to be for LD_PRELOAD, which has no limit.",
     "compile without `-ftls-model=initial-exec` (jemalloc: `--disable-initial-exec-tls`)",
 )
 PAGE_SIZE = Rule(
@@ -63,7 +72,8 @@ MISALIGNED_SEGMENT = Rule(
     Severity.ERROR,
     "A segment's file offset and address disagree, so it cannot be mapped.",
     "They must be equal within a page, and before glibc 2.35 within the segment's stated "
-    "alignment. Stripping a library after patchelf has changed it is the usual cause.",
+    "alignment, which must be whole pages. Stripping a library after patchelf has changed it is "
+    "the usual cause.",
     "strip first and patch afterwards",
 )
 FLOAT_MODE = Rule(
@@ -85,6 +95,7 @@ PROGRAM_INTERPRETER = Rule(
 )
 RULES = (
     EXECUTABLE_STACK,
+    DLOPEN_FORBIDDEN,
     TEXT_RELOCATIONS,
     STATIC_TLS,
     PAGE_SIZE,
@@ -120,6 +131,8 @@ def _check_opened_library(case: Case, binary: Binary) -> Iterator[Finding]:
         how = "asks for" if demands.stack is Stack.EXECUTABLE else "has no PT_GNU_STACK, implying"
         message = f"`{name}` {how} an executable stack, which glibc 2.41 and later refuse"
         yield EXECUTABLE_STACK.finding(case.package, name, message)
+    if demands.forbids_dlopen and case.platform.libc == "glibc":
+        yield DLOPEN_FORBIDDEN.finding(case.package, name, f"`{name}` is linked with `-z nodlopen`")
     if demands.float_mode_setter is not None:
         message = f"`{name}` has -ffast-math start-up code that changes the process's float mode"
         evidence = [f"initialiser at {demands.float_mode_setter:#x}"]
@@ -138,8 +151,9 @@ def _check_segments(case: Case, binary: Binary) -> Iterator[Finding]:
     # The kernel maps a program, and looks only at pages. Old glibc also holds to `p_align`.
     strict = binary.elf.kind is Kind.LIBRARY and platform.libc == "glibc"
     strict &= platform.libc_version < (2, 35)
-    if broken := [s for s in segments if _shift(s, max(_SMALL_PAGE, s.align * strict))]:
-        message = f"`{binary.name}` has a segment whose offset and address are not aligned alike"
+    broken = [s for s in segments if _shift(s, max(_SMALL_PAGE, s.align * strict))]
+    if broken := broken or [s for s in segments if strict and s.align % _SMALL_PAGE]:
+        message = f"`{binary.name}` has a segment that is not aligned as the loader needs"
         yield MISALIGNED_SEGMENT.finding(case.package, binary.name, message, map(_describe, broken))
     elif platform.arch in _LARGE_PAGE_SYSTEMS and (page_size or _LARGE_PAGE) >= _LARGE_PAGE:
         unfit = binary.elf.demands.unfit_for(_LARGE_PAGE)
@@ -163,24 +177,43 @@ def _describe(segment: Segment) -> str:
 
 
 def _check_static_tls(case: Case) -> Iterator[Finding]:
-    own, seen = set(case.binaries), set()
-    for load in case.links.loads:
-        if load.root not in own or not load.in_interpreter:
-            continue
-        if "malloc" in load.root.elf.exports and not load.root.is_extension:
-            continue  # An allocator is for LD_PRELOAD, and start-up has room for any amount.
-        users = tuple(sorted(_static_tls_users(load), key=lambda b: -b.elf.demands.tls_size))
-        total = sum(binary.elf.demands.tls_size for binary in users)
-        musl = case.platform.libc == "musl"
-        if users in seen or total <= (0 if musl else _STATIC_TLS_TIGHT):
-            continue
-        seen.add(users)
-        room = "musl has none" if musl else f"glibc has {_STATIC_TLS_ROOM:,}"
-        others = " and the libraries loaded with it need" if users[1:] else " needs"
-        message = f"`{users[0].name}`{others} {total:,} bytes of static TLS; {room} for all imports"
-        evidence = [f"{binary.name}: {binary.elf.demands.tls_size:,} bytes" for binary in users]
-        severity = None if musl or total > _STATIC_TLS_ROOM else Severity.WARNING
-        yield STATIC_TLS.finding(case.package, users[0].name, message, evidence, severity=severity)
+    own, musl = set(case.binaries), case.platform.libc == "musl"
+    loads = (load for load in case.links.loads if load.root in own and load.in_interpreter)
+    groups = {frozenset(_static_tls_users(load)) for load in loads if not _is_preloaded(case, load)}
+    together = frozenset().union(*groups)
+    if failing := [users for users in groups if _overflows(users, 0 if musl else _STATIC_TLS_ROOM)]:
+        yield from (_static_tls_finding(case, users, Severity.ERROR) for users in failing)
+    elif _overflows(together, _STATIC_TLS_TIGHT):
+        yield _static_tls_finding(case, together, Severity.WARNING)
+
+
+def _is_preloaded(case: Case, load: Load) -> bool:
+    """An allocator is for LD_PRELOAD, and start-up has room for any amount."""
+    root = load.root
+    return "malloc" in root.elf.exports and not (
+        root.is_extension or case.package.names(root.base_name)
+    )
+
+
+def _overflows(users: frozenset[Binary], room: int) -> bool:
+    demands = [binary.elf.demands for binary in users]
+    return sum(d.tls_size for d in demands) > room or any(
+        d.tls_alignment > _STATIC_TLS_ALIGNMENT for d in demands
+    )
+
+
+def _static_tls_finding(case: Case, users: frozenset[Binary], severity: Severity) -> Finding:
+    ordered = sorted(users, key=lambda binary: (-binary.elf.demands.tls_size, binary.name))
+    sizes = {binary.name: binary.elf.demands.tls_size for binary in ordered}
+    alignment = max(binary.elf.demands.tls_alignment for binary in ordered)
+    need = f"{sum(sizes.values()):,} bytes of static TLS"
+    room = "musl has none" if case.platform.libc == "musl" else f"glibc has {_STATIC_TLS_ROOM:,}"
+    if alignment > _STATIC_TLS_ALIGNMENT:
+        need, room = f"{need} aligned to {alignment}", f"{room} aligned to {_STATIC_TLS_ALIGNMENT}"
+    first, others = ordered[0].name, " and other files need" if ordered[1:] else " needs"
+    message = f"`{first}`{others} {need}; {room} for all imports"
+    evidence = [f"{name}: {size:,} bytes" for name, size in sizes.items()]
+    return STATIC_TLS.finding(case.package, first, message, evidence, severity=severity)
 
 
 def _static_tls_users(load: Load) -> list[Binary]:

@@ -1,6 +1,5 @@
 """Whether a package installs and runs on one kind of machine."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -19,7 +18,7 @@ from wheelcheck.targets.installing import refusal
 from wheelcheck.targets.machine import Machine
 from wheelcheck.targets.platform import Platform
 from wheelcheck.targets.tags import LinuxTag
-from wheelcheck.versions import FAMILIES, Number, dotted, number, split_version
+from wheelcheck.versions import FAMILIES, dotted, newness, split_version
 from wheelcheck.wording import listed
 
 NOT_INSTALLABLE = Rule(
@@ -68,7 +67,10 @@ def check_machine(subject: Subject, machine: Machine) -> Iterator[Result]:
         yield NOT_INSTALLABLE.finding(package, None, f"pip will refuse it: {reason}")
     if not package.binaries or package.arch is None:
         return
-    arch, libc = machine.arch or package.arch, machine.libc or package.libc
+    # A target with no architecture is one that pip would install the wheel on.
+    claimed = [tag.arch for tag in package.linux_tags if tag.arch in ARCHITECTURES]
+    installs_on = package.arch if package.arch in claimed else next(iter(claimed), None)
+    arch, libc = machine.arch or installs_on or package.arch, machine.libc or package.libc
     if not reason:
         foreign = check_foreign_files(package, [(arch, libc)])
         yield from (finding for finding in foreign if finding.severity is Severity.ERROR)
@@ -97,16 +99,10 @@ def _one_for_each_family(results: list[Result]) -> Iterator[Result]:
         else:
             yield result
     for findings in too_new.values():
-        worst = max(findings, key=lambda finding: _newness(finding.evidence[0]))
+        worst = max(findings, key=lambda finding: newness(finding.evidence[0]))
         symbols = sorted({line for finding in findings for line in finding.evidence})
         files = dict.fromkeys(f"also in: {f.file}" for f in findings if f.file != worst.file)
-        yield replace(worst, evidence=(*sorted(symbols, key=_newness, reverse=True), *files))
-
-
-def _newness(evidence: str) -> Number:
-    """The version in a line such as `expf@GLIBC_2.27`."""
-    found = re.search(r"(?:^|[@ ])[A-Z]+_([0-9]{1,9}(?:\.[0-9]{1,9})+)", evidence)
-    return number(found[1]) if found else ()
+        yield replace(worst, evidence=(*sorted(symbols, key=newness, reverse=True), *files))
 
 
 def unsaid(subject: Subject, machine: Machine) -> Iterator[NotChecked]:

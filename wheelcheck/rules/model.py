@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal
 
+from wheelcheck.errors import UnknownNameError
 from wheelcheck.scan.facts import Package
 
 
@@ -12,6 +13,12 @@ class Severity(StrEnum):
     ERROR = "error"
     WARNING = "warning"
     NOTE = "note"
+
+
+def severity_named(name: str) -> Severity:
+    if name not in list(Severity):
+        raise UnknownNameError(f"unknown severity `{name}`; use error, warning or note")
+    return Severity(name)
 
 
 class Fix(StrEnum):

@@ -9,7 +9,7 @@ from packaging.tags import Tag
 from wheelcheck.elf.facts import Kind
 from wheelcheck.rules.case import Subject
 from wheelcheck.rules.model import Finding, Rule, Severity
-from wheelcheck.scan.facts import Binary, Form, Member, Package
+from wheelcheck.scan.facts import Binary, Form, Member, Package, module_suffix
 from wheelcheck.scan.layout import data_category
 from wheelcheck.targets.machine import Python
 from wheelcheck.wording import listed, quoted
@@ -18,10 +18,19 @@ MISSING_ENTRY_POINT = Rule(
     "missing-entry-point",
     Severity.ERROR,
     "An extension module exports no `PyInit_` function or export hook for its name.",
-    'Hidden visibility, a missing `extern "C"` or a renamed file makes the import fail. A plain '
+    "Hidden visibility, a missing C linkage or a renamed file makes the import fail. A plain "
     "library needs none, even under a module's suffix: one that creates no module is fine if "
-    "another file links to it or the wheel's Python code opens libraries, and else a warning.",
+    "another file links to it or the wheel's Python code opens libraries, and else a warning. So "
+    "is a file that creates a module but that may be loaded in another way than by its own name.",
     "declare the function with `PyMODINIT_FUNC`, under the module's own name",
+)
+NOT_A_MODULE = Rule(
+    "not-a-module",
+    Severity.ERROR,
+    "A file is named like an extension module, but is no shared library.",
+    "It may be empty, a Git LFS pointer, an object file, a detached debug file or another "
+    "system's build. Python finds it by its name, and the import fails.",
+    "check the step that copies the built module into the wheel",
 )
 WRONG_MODULE_SUFFIX = Rule(
     "wrong-module-suffix",
@@ -48,8 +57,9 @@ NOT_EXECUTABLE = Rule(
     "program outside `.data/scripts` it is a warning, since Python code may set the bit itself.",
     "make the file executable before packing; CI artifact stores often drop the bit",
 )
-RULES = (MISSING_ENTRY_POINT, WRONG_MODULE_SUFFIX, MODULE_IN_PURELIB, NOT_EXECUTABLE)
+RULES = (MISSING_ENTRY_POINT, NOT_A_MODULE, WRONG_MODULE_SUFFIX, MODULE_IN_PURELIB, NOT_EXECUTABLE)
 
+_PLAIN_MODULE_NAME = re.compile(r"(?!lib)\w+\.so")
 _CREATES_A_MODULE = {"PyModule_Create2", "PyModuleDef_Init", "PyModule_FromDefAndSpec2"}
 _CPYTHON_SUFFIX = re.compile(r"cpython-(?P<abi>[0-9]+[a-z]*)(-(?P<cpu>\w+)-(?P<system>.+))?")
 _CPU_IN_SUFFIX = {"i686": "i386", "armv7l": "arm", "ppc64le": "powerpc64le", "ppc64": "powerpc64"}
@@ -60,19 +70,44 @@ def check_entry_points(subject: Subject) -> Iterator[Finding]:
     needed = {name for binary in package.binaries for name in binary.elf.needed}
     opens_libraries = any(member.opens is not None for member in package.members)
     for binary in package.native_binaries:
-        if not binary.is_extension or binary.has_entry_point:
+        if binary.elf.kind is not Kind.LIBRARY or binary.has_entry_point:
             continue
         others = sorted(name for name in binary.elf.exports if "PyInit_" in name)
         creates = not _CREATES_A_MODULE.isdisjoint(symbol.name for symbol in binary.elf.imports)
-        meant_as_module = others or creates
-        if binary.base_name in needed or (opens_libraries and not meant_as_module):
+        linked = binary.base_name in needed
+        if binary.module_suffix and not (others or creates):
+            if linked or opens_libraries:
+                continue
+            certain = not binary.elf.exports
+        elif binary.module_suffix:
+            certain = not linked
+        elif creates and not linked and _PLAIN_MODULE_NAME.fullmatch(binary.base_name):
+            certain = not any(name.startswith("PyInit_") for name in others)
+        else:
             continue
         message = f"`{binary.name}` does not export `{binary.entry_points[0]}`"
-        severity = None if meant_as_module or not binary.elf.exports else Severity.WARNING
         evidence = [f"exports: {name}" for name in others]
+        severity = None if certain else Severity.WARNING
         yield MISSING_ENTRY_POINT.finding(
             package, binary.name, message, evidence, severity=severity
         )
+
+
+def check_module_files(subject: Subject) -> Iterator[Finding]:
+    package = subject.package
+    if package.form is not Form.WHEEL or not package.linux_tags:
+        return
+    binaries = {binary.name for binary in package.binaries}
+    for member in package.members:
+        if not member.name.endswith(".so") or member.name in binaries or "/." in member.name:
+            continue
+        suffix = module_suffix(member.name) or ""
+        reported = member.damage or member.malformed or member.is_symlink
+        if ("linux" in suffix or suffix.startswith("abi3")) and not reported:
+            message = f"`{member.name}` is named like a module, but is no ELF shared library"
+            yield NOT_A_MODULE.finding(
+                package, member.name, message, [f"size: {member.size:,} bytes"]
+            )
 
 
 def check_suffixes(subject: Subject) -> Iterator[Finding]:
@@ -94,7 +129,7 @@ def _check_suffixes(package: Package, tags: list[Tag], claim: str) -> Iterator[F
         unserved = [tag for tag in tags if not _is_served(package, tag, builds)]
         if unserved:
             promised = listed(f"{tag.interpreter}-{tag.abi}" for tag in unserved)
-            suffixes = quoted(f".{build.module_suffix}.so" for build in builds)
+            suffixes = quoted(f".{build.base_name.partition('.')[2]}" for build in builds)
             message = (
                 f"{claim} {promised}, but only Pythons that look for {suffixes} "
                 f"find `{builds[0].name}`"
@@ -106,6 +141,7 @@ def _check_suffixes(package: Package, tags: list[Tag], claim: str) -> Iterator[F
 
 def _is_served(package: Package, tag: Tag, builds: list[Binary]) -> bool:
     """Whether every interpreter that installs `tag` imports one of the builds."""
+    builds = [build for build in builds if not build.name.endswith((".pyd", ".dylib"))]
     if any(
         build.module_suffix is None or build.module_suffix.startswith("abi3") for build in builds
     ):

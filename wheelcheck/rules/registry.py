@@ -52,6 +52,8 @@ FIT_CHECKS = (
     archive.check_contents,
     archive.check_installable,
     modules.check_entry_points,
+    modules.check_module_files,
+    libraries.check_soname_clashes,
     modules.check_execute_bits,
     gpu.check_gpu,
 )

@@ -12,6 +12,15 @@ from wheelcheck.wording import counted, listed, quoted
 
 _ACCEPT = "if it is intended, record it with `wheelcheck baseline`"
 
+# As in manylinux1, and for zlib manylinux2010. Starting to need these loses no user.
+_ON_EVERY_SYSTEM = {
+    "GLIBC": (2, 5),
+    "GLIBCXX": (3, 4, 8),
+    "CXXABI": (1, 3, 1),
+    "GCC": (4, 2, 0),
+    "ZLIB": (1, 2, 2, 4),
+}
+
 FLOOR_ROSE = Rule(
     "floor-rose",
     Severity.ERROR,
@@ -70,7 +79,7 @@ IMPROVED = Rule(
 WHEEL_UNMATCHED = Rule(
     "wheel-unmatched",
     Severity.WARNING,
-    "A project or architecture is on the old side of a `diff` only.",
+    "A project, platform or Python is on the old side of a `diff` only.",
     "One that is on the new side only has nothing to compare with, and is listed as not checked.",
     "build the missing wheel",
 )
@@ -87,7 +96,15 @@ RULES = (
 
 
 def compare(old: State, new: State) -> Iterator[Finding]:
-    for step in (_versions, _tag, _cpu, _driver, _gpu_targets, _libraries, _exports, _build):
+    if old.platform == new.platform or "any" in (old.platform, new.platform):
+        for step in (_versions, _tag, _cpu, _libraries):
+            yield from step(old, new)
+    else:
+        message = f"it is for {new.platform}, where {old.version} was for {old.platform}"
+        yield WHEEL_UNMATCHED.finding(
+            new.name, None, message, hint="compare wheels of one platform"
+        )
+    for step in (_driver, _gpu_targets, _exports, _build):
         yield from step(old, new)
 
 
@@ -102,10 +119,11 @@ def _versions(old: State, new: State) -> Iterator[Finding]:
             for state in (old, new)
         )
         floor = (split_version(before[-1])[1] if before else None) or ()
+        bar = floor or _ON_EVERY_SYSTEM.get(family, ())
         risen = [
             v
             for v in after
-            if (split_version(v)[1] or ()) > floor or (not split_version(v)[1] and v not in before)
+            if (split_version(v)[1] or ()) > bar or (not split_version(v)[1] and v not in before)
         ]
         was = before[-1] if floor else f"no {family} version"
         if risen:

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from itertools import combinations
 
 from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
 from packaging.requirements import Requirement
@@ -21,6 +23,14 @@ PIN_CONFLICT = Rule(
     "The set cannot be installed as it stands, usually because a stale wheel lies in the folder. "
     "Markers are evaluated for the Pythons that both wheels install on. Among requirements under "
     "different extras, one that holds is enough.",
+    "build all the wheels from one version, and clear the folder first",
+)
+VERSIONS_DIFFER = Rule(
+    "versions-differ",
+    Severity.ERROR,
+    "Wheels that are released together have different versions.",
+    "It applies to the projects that `same-version` names. Only the release number counts, so a "
+    "post-release or a local version of one wheel is fine.",
     "build all the wheels from one version, and clear the folder first",
 )
 CUDA_MAJORS_DISAGREE = Rule(
@@ -48,7 +58,7 @@ FILE_CONFLICT = Rule(
     "`__init__.py` that is the same in both, as in old namespace packages, is a note.",
     "ship the file in one wheel only",
 )
-RULES = (PIN_CONFLICT, CUDA_MAJORS_DISAGREE, GPU_TARGETS_DISAGREE, FILE_CONFLICT)
+RULES = (PIN_CONFLICT, VERSIONS_DIFFER, CUDA_MAJORS_DISAGREE, GPU_TARGETS_DISAGREE, FILE_CONFLICT)
 
 _MAJOR_IN_NAME = re.compile(r"(?<![a-z])(cu|cuda)-?1[0-9]+x?")
 
@@ -62,6 +72,7 @@ def check_companions(subjects: Sequence[Subject]) -> Iterator[Finding]:
 
 def check_sets(subjects: Sequence[Subject]) -> Iterator[Finding]:
     yield from check_companions(subjects)
+    yield from _check_versions(subjects)
     for subject, other in _pairs(subjects):
         yield from _check_gpu_targets(subject, other)
     wheels = (subject for subject in subjects if subject.package.form is Form.WHEEL)
@@ -76,6 +87,20 @@ def _pairs(subjects: Sequence[Subject]) -> Iterator[tuple[Subject, Subject]]:
         for package in subject.links.environment.packages:
             if package is not subject.package and package.form is Form.WHEEL:
                 yield subject, of_package[package]
+
+
+def _check_versions(subjects: Sequence[Subject]) -> Iterator[Finding]:
+    """Several releases may lie side by side, so two projects need only share one version."""
+    releases: dict[str, dict[str, Package]] = {}
+    for subject in subjects:
+        package, name = subject.package, project_of(subject.package) or ""
+        if package.metadata and any(fnmatchcase(name, p) for p in subject.settings.same_version):
+            number = re.match(r"[0-9]+(\.[0-9]+)*|", package.metadata.version)
+            releases.setdefault(name, {})[number[0] if number else ""] = package
+    for (name, ours), (other, theirs) in combinations(sorted(releases.items()), 2):
+        if ours.keys().isdisjoint(theirs):
+            message = f"{name} is {listed(ours)}, but {other} is {listed(theirs)}"
+            yield VERSIONS_DIFFER.finding(next(iter(ours.values())), None, message, about=other)
 
 
 def _requirements_on(package: Package, other: Package) -> list[Requirement]:

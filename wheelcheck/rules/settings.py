@@ -33,6 +33,7 @@ class Settings:
     targets: Targets = field(default_factory=Targets)
     forbid: tuple[str, ...] = ()
     required_exports: tuple[tuple[str, tuple[str, ...]], ...] = ()  # (glob on files, symbols)
+    same_version: tuple[str, ...] = ()  # Globs on the projects that are released together.
     max_size: int | None = None
     pypi: bool = False
     severities: Mapping[str, Severity] = field(default_factory=dict)

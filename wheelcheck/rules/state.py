@@ -27,6 +27,7 @@ class State:
     version: str
     tag: str | None  # The oldest policy that it claims.
     versions: Mapping[str, tuple[str, ...]]  # The symbols bound to each system version.
+    pythons: Mapping[str, tuple[str, ...]]  # For "cp311-cp311": its own policy and versions.
     cpu: (
         Mapping[str, str] | None
     )  # Each required feature, with an instruction; None if not scanned.

@@ -17,12 +17,17 @@ from wheelcheck.scan.layout import PREFIX, SITE_PACKAGES
 
 _NATIVE_WORDS = {"runtime", "rt", "lib", "libs", "native"}
 # Left by a build tool or a repair, and no distribution's own.
-_BUILD_FOLDER = re.compile(r"_solib|build|[^/]*\.libs|.*\.\.|.*runfiles|lib/.")
+_BUILD_FOLDER = re.compile(r"_solib|build|[^/]*\.libs|.*\.\.|.*runfiles|lib(64)?(/|$)")
 _EMPTY_WORDS = {"python", "lib", "libs", "cpu", "gpu"}
 
 
-def possible_suppliers(subject: Subject, load: Load, need: Need) -> list[str]:
-    """The dependencies, under any extra, that the strongest sign points at."""
+def possible_suppliers(
+    subject: Subject, load: Load, need: Need, *, by_name: bool = False
+) -> list[str]:
+    """The dependencies, under any extra, that the strongest sign points at.
+
+    `by_name` leaves out the signs that are true of every dependency alike.
+    """
     package, environment = subject.package, subject.links.environment
     declared = sorted({canonicalize_name(requirement.name) for requirement in package.requirements})
     plain = read_toml("libraries.toml")["supply-nothing"]
@@ -37,8 +42,8 @@ def possible_suppliers(subject: Subject, load: Load, need: Need) -> list[str]:
         lambda name: any(_words(name) & _words(folder) for folder in beyond),
         lambda name: _words(name) & _words(stem),
         lambda name: _NATIVE_WORDS & set(name.split("-")) and _is_kin(name, project_of(package)),
-        lambda name: package.opened_names & {f"lib{stem}"},
-        lambda name: any(_may_be_anothers(subject, folder) for folder in beyond),
+        lambda name: not by_name and package.names(f"lib{stem}"),
+        lambda name: not by_name and any(_may_be_anothers(subject, folder) for folder in beyond),
     )
     return next(filter(None, ([name for name in absent if sign(name)] for sign in signs)), [])
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from wheelcheck.data import read_toml
+from wheelcheck.elf.facts import Kind
 from wheelcheck.elf.linkage import Import
 from wheelcheck.loader.system import Binding, Outcome, system_scope
 from wheelcheck.rules.case import Case
@@ -21,9 +22,9 @@ UNDEFINED_SYMBOL = Rule(
     "A file needs a symbol that nothing defines.",
     "Linkers let a shared library leave symbols open, and the import then fails with `undefined "
     "symbol`. Each one is looked up in the files loaded with it, in the interpreter and its "
-    "libraries (libc, libm, libdl, libpthread), and in tables of the system libraries. Weak "
-    "references are optional. Where an absent library or one without a table could define a "
-    "symbol, it is listed as not checked instead.",
+    "libraries (libc, libm, libdl, libpthread), and in tables of CPython and the system "
+    "libraries. Weak references are optional. Where an absent library or one without a table "
+    "could define a symbol, it is listed as not checked instead.",
     "link the library or object file that defines it",
 )
 SYMBOL_NOT_LINKED = Rule(
@@ -102,7 +103,7 @@ def check_symbols(case: Case) -> Iterator[Result]:
                 family = split_version(binding.detail)[0]
                 too_new.setdefault(family, {})[str(symbol)] = binding.detail
             else:
-                fault = _fault(case, symbol, binding, causes)
+                fault = _fault(case, binary, symbol, binding, causes)
                 faults.setdefault(fault, set()).add(str(symbol))
         for (rule, why, hint), names in faults.items():
             message = f"`{binary.name}` needs {counted(len(names), 'symbol')} {why}"
@@ -144,7 +145,7 @@ def _unbound(case: Case, binary: Binary) -> dict[Import, Binding]:
     return unbound
 
 
-def _fault(case: Case, symbol: Import, binding: Binding, causes: Causes) -> _Fault:
+def _fault(case: Case, user: Binary, symbol: Import, binding: Binding, causes: Causes) -> _Fault:
     outcome, detail = binding
     if outcome is Outcome.UP_TO_INTERPRETER:
         why = f"that older glibc finds only if the interpreter loaded `{detail}` first"
@@ -156,11 +157,22 @@ def _fault(case: Case, symbol: Import, binding: Binding, causes: Causes) -> _Fau
         release = dotted(case.platform.libc_version)
         why = f"that glibc {release} keeps in `{detail}`, which is not loaded"
         return _Fault(SYMBOL_NOT_EVERYWHERE, why, left_off(detail).hint)
-    definers = [b for b in case.links.definers(symbol) if b.elf.arch == case.platform.arch]
+    # A program's symbols serve only its plug-ins, which nothing links to.
+    is_plugin = user.elf.kind is Kind.LIBRARY and not user.is_extension
+    definers = [
+        other
+        for other in case.links.definers(symbol)
+        if other.elf.arch == user.elf.arch
+        and other is not user
+        and (is_plugin or other.elf.kind is Kind.LIBRARY)
+    ]
     if definers:
         return _Fault(
             SYMBOL_NOT_LINKED, f"that only `{definers[0].name}` defines, without linking to it"
         )
+    if outcome is Outcome.NOT_IN_PYTHON:
+        why = f"that Python {detail[0]}.{detail[1:]} does not have"
+        return _Fault(UNDEFINED_SYMBOL, why, "compile against the headers of that Python")
     cause = causes.of(symbol, detail)
     return _Fault(UNDEFINED_SYMBOL, f"that nothing defines: {cause.what}", cause.hint)
 

@@ -107,7 +107,8 @@ def best_tag(subject: Subject) -> str | None:
     """None for code that no tag can describe."""
     package = subject.package
     if not package.binaries:
-        return "any"
+        unread = any(member.damage or member.malformed for member in package.members)
+        return None if unread else "any"
     if package.arch not in ARCHITECTURES or not package.native_binaries:
         return None
     earned = (platform for platform in candidates(subject) if not any(blockers(subject, platform)))

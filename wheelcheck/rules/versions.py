@@ -38,7 +38,8 @@ VERSION_NOT_DEFINED = Rule(
     Severity.ERROR,
     "A bundled library lacks a symbol version that a file needs from it.",
     "The file was linked against another release of the library than the one that the loader "
-    "finds after installation, and the loader refuses the pair.",
+    "finds after installation, and the loader refuses the pair. A library that defines no version "
+    "at all is accepted, unless it needs none either: then some glibc releases abort.",
     "ship the release of the library that the file was linked against",
 )
 VERSION_WITHOUT_LIBRARY = Rule(
@@ -170,9 +171,9 @@ def check_bundled_versions(case: Case) -> Iterator[Finding]:
         for load in case.links.loads_of(binary) if case.platform.libc == "glibc" else ():
             for need in binary.elf.version_needs:
                 if library := load.names.get(need.library):
-                    # A library with no versions at all draws only a warning from the loader.
-                    defined = library.elf.versions
-                    if defined and need.version not in defined and not need.weak:
+                    # One that only needs versions draws a mere warning from the loader.
+                    lenient = not library.elf.versions and library.elf.version_needs
+                    if need.version not in library.elf.versions and not (need.weak or lenient):
                         lacking.setdefault(library, set()).add(need)
                 elif not system_scope(load, case.platform).may_hold(need.library):
                     orphaned.setdefault(need.library, set()).add(need)

@@ -24,6 +24,13 @@ from wheelcheck.targets.tags import LinuxTag, parse_linux_tag
 _MODULE_SUFFIX = re.compile(r"\.(cpython-[^.]+|abi3t?(-[^.]+)?|pypy[^.]+|graalpy[^.]+)\.so")
 
 
+def module_suffix(path: str) -> str | None:
+    """`cpython-311-x86_64-linux-gnu` or `abi3`, if the file's name has such a part."""
+    name = posixpath.basename(path)
+    match = _MODULE_SUFFIX.fullmatch(name, max(name.find("."), 0))
+    return match[1] if match else None
+
+
 class Form(StrEnum):
     WHEEL = "wheel"
     JAR = "jar"
@@ -72,9 +79,7 @@ class Binary:
 
     @property
     def module_suffix(self) -> str | None:
-        """`cpython-311-x86_64-linux-gnu` or `abi3`, if the file name has such a part."""
-        match = _MODULE_SUFFIX.fullmatch(self.base_name, max(self.base_name.find("."), 0))
-        return match[1] if match else None
+        return module_suffix(self.name)
 
     @property
     def entry_points(self) -> tuple[str, ...]:
@@ -175,9 +180,13 @@ class Package:
     def opened_names(self) -> frozenset[str]:
         return frozenset(name for member in self.members for name in member.opens or ())
 
+    def names(self, library: str) -> bool:
+        """Whether Python code that opens libraries itself has this one's name in it."""
+        return library.partition(".")[0] in self.opened_names
+
     def opens(self, library: str) -> bool:
         """Whether its Python code seems to open a library itself, by name or by pattern."""
-        return not self.opened_names.isdisjoint({library.partition(".")[0], "*.so"})
+        return self.names(library) or "*.so" in self.opened_names
 
     def binaries_for(self, arch: str | None, libc: str) -> list[Binary]:
         return [b for b in self.binaries if b.elf.arch == arch and b.elf.libc in (None, libc)]

@@ -21,6 +21,11 @@ def data_category(name: str) -> str | None:
     return rest[0] if top.endswith(".data") and len(rest) == 2 else None
 
 
+def is_misplaced_data(name: str) -> bool:
+    top, slash, _ = name.partition("/")
+    return bool(slash) and top.endswith(".data") and data_category(name) not in _DATA_FOLDERS
+
+
 def installed_path(name: str) -> str:
     if folder := _DATA_FOLDERS.get(data_category(name) or ""):
         return posixpath.normpath(f"{folder}/{name.split('/', 2)[2]}")

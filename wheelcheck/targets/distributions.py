@@ -75,4 +75,12 @@ def on_architecture(machine: Machine, arch: str) -> Machine:
     if machine.libc_version != number(row["glibc"]):  # The user has named another glibc.
         highest.pop("GLIBC", None)
     named = frozenset(row["named"].split()) if arch in rows else None
-    return replace(machine, arch=arch, highest=tuple(highest.items()), named_versions=named)
+    pages = read_toml("distributions.toml")["aarch64-page-size"] if arch == "aarch64" else {}
+    sizes = (int(size) for size, names in pages.items() if machine.distribution in names)
+    return replace(
+        machine,
+        arch=arch,
+        highest=tuple(highest.items()),
+        named_versions=named,
+        page_size=next(sizes, None),
+    )

@@ -231,12 +231,7 @@ def find_libraries(files: Files, paths: "list[str]", program: Elf) -> "dict[str,
         elf = files.elf(path) if name not in found and LIBRARY_NAME.match(name) else None
         if elf and elf.kind == program.kind:
             found[name] = elf
-    # Nothing asks for libz.so.1.2.13, and listing it would part nodes that are alike.
-    return {
-        name: elf
-        for name, elf in found.items()
-        if not (elf.soname in found and name.startswith(elf.soname + "."))
-    }
+    return found
 
 
 def highest_versions(names: "list[str]") -> "list[str]":

@@ -73,3 +73,7 @@ def tabled_libraries(arch: str) -> tuple[str, ...]:
 @cache
 def symbol_table(arch: str, library: str) -> SymbolTable:
     return SymbolTable(data_path("symbols", arch, f"{library}.txt").read_text(encoding="ascii"))
+
+
+def is_part_of_glibc(arch: str, library: str) -> bool:
+    return library in tabled_libraries(arch) and symbol_table(arch, library).part_of_glibc
