@@ -16,9 +16,9 @@ from wheelcheck.elf.dynamic import Dynamic
 from wheelcheck.elf.image import ElfImage
 from wheelcheck.gpu.coverage import Fit, cover
 from wheelcheck.gpu.devices import gpu_named
-from wheelcheck.gpu.facts import dotted
 from wheelcheck.gpu.scan import scan_gpu
 from wheelcheck.gpu.summary import summarise_gpu
+from wheelcheck.versions import dotted
 
 TOOLKIT = [
     "nvidia-cuda-cccl==13.0.85",
