@@ -1,12 +1,14 @@
 """The facts about one input."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
+from wheelcheck.audit.summary.bundled import BundledLibrary, bundled_libraries
 from wheelcheck.audit.summary.cpu import CpuSummary, cpu_facts
 from wheelcheck.audit.summary.gpu import GpuSummary, gpu_facts
 from wheelcheck.audit.summary.trees import Tree
+from wheelcheck.model.findings import INTERNAL
 from wheelcheck.rules.context import PackageContext
 from wheelcheck.rules.linking.versions import needed_symbols
 from wheelcheck.rules.wheel.earned_tag import best_tag, newest_policy
@@ -54,6 +56,7 @@ class WheelSummary:
     cpu: CpuSummary
     gpu: GpuSummary
     trees: tuple[Tree, ...] | None = None  # Only when asked for.
+    bundled: tuple[BundledLibrary, ...] = field(default=(), metadata=INTERNAL)
 
 
 def summarise(context: PackageContext) -> WheelSummary:
@@ -76,6 +79,7 @@ def summarise(context: PackageContext) -> WheelSummary:
         compilers={name: tuple(files) for name, files in sorted(compilers.items())},
         cpu=cpu_facts(context.cpu),
         gpu=gpu_facts(context.gpu),
+        bundled=bundled_libraries(package),
     )
 
 
