@@ -31,6 +31,9 @@ class FileSpans(NamedTuple):
         return sum(span.end - span.start for span in self.spans if span.kind is kind)
 
 
+NO_SPANS = FileSpans()
+
+
 def read_spans(image: ElfImage) -> FileSpans:
     spans: list[Span] = []
     for section in sorted(image.sections, key=lambda section: section.offset):
