@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from wheelcheck.audit.baseline.file import read_baseline
@@ -93,7 +94,7 @@ def fit(
     settings = make_settings(targets=chosen)
     listed = RequirementInputs.among(*map(_strings, (inputs, requirements, extras, groups)))
     if not listed.files:
-        return Audit.of(inputs, settings, _IN_PROCESS).fit(names)
+        return Audit.of(inputs, settings, replace(_IN_PROCESS, linux_only=True)).fit(names)
     from wheelcheck.audit.requirements import fit_requirements
 
     options = SupplyOptions(_IN_PROCESS, use_cache=cache, may_download=download)

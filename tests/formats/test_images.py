@@ -200,7 +200,7 @@ BAD = {
     "`Env` has what is not a string": lambda: docker_layout(Built([], [1])),
     "not allowed": lambda: docker_layout(Built([], ["PATH=\0"])),
     "no SHA-256": lambda: {"oci-layout": b"", "index.json": b'{"manifests": [{"digest": "../a"}]}'},
-    "neither an image nor": lambda: {"a": b"", "b": b""},
+    "no image, system or Python project": lambda: {"a": b"", "b": b""},
     "it is a source distribution": lambda: gzip.compress(tar({"demo-1.0/PKG-INFO": b""})),
 }
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from testwheels.environments import Venv
 from testwheels.profiles import profile
 from testwheels.projects import ProjectFolder
+from testwheels.sdists import Sdist
 from testwheels.wheels import MODULE, Wheel
 
 OLD_LOADERS = ("2.17", "2.28")
@@ -24,7 +25,7 @@ class TextFile(NamedTuple):
 
 
 class Folder(NamedTuple):
-    wheels: Sequence[Wheel]
+    wheels: Sequence[Wheel | Sdist]
 
     def write(self, folder: Path) -> Path:
         for built in self.wheels:
@@ -32,7 +33,7 @@ class Folder(NamedTuple):
         return folder
 
 
-Command = Sequence[str | Wheel | Folder | TextFile | Venv | ProjectFolder]
+Command = Sequence[str | Wheel | Sdist | Folder | TextFile | Venv | ProjectFolder]
 Builder = Callable[[bool], Wheel | Command]  # Its argument is true for the faulty one.
 
 

@@ -75,6 +75,8 @@ class MachineFit:
         """One result for all the groups that it is true of."""
         together: dict[tuple[int, Installation], list[PackageContext]] = {}
         for context in self._contexts:
+            if context.package.has_unread_code:
+                continue  # The targets are Linux machines.
             key = id(context.settings.targets.machines), context.links.installation
             together.setdefault(key, []).append(context)
         groups_of: dict[tuple[int, object], list[MachineGroup]] = {}

@@ -236,7 +236,11 @@ no_cache_option = click.option(
 
 
 def run_audit(
-    inputs: Sequence[str], settings: Settings | Layers, scan: ScanFlags, use_cache: bool = False
+    inputs: Sequence[str],
+    settings: Settings | Layers,
+    scan: ScanFlags,
+    use_cache: bool = False,
+    linux_only: bool = False,
 ) -> Audit:
     """Download any `name==version` inputs, and then scan all inputs."""
     general = settings if isinstance(settings, Settings) else settings.general
@@ -244,9 +248,8 @@ def run_audit(
     pins = list(filter(is_pin, inputs))
     fetched = scan_pins(pins, machine, scan.for_supply(use_cache)) if pins else []
     with scan.start_scan() as options:
-        return Audit.of(
-            [given for given in inputs if given not in pins], settings, options, fetched
-        )
+        paths = [given for given in inputs if given not in pins]
+        return Audit.of(paths, settings, replace(options, linux_only=linux_only), fetched)
 
 
 def exit_status(result: Audit | Report, if_complete: int) -> int:

@@ -12,6 +12,7 @@ from wheelcheck.scan.facts import Package, PackageForm
 
 _Releases = Mapping[str | None, Sequence[Package]]  # The packages given, by project.
 
+_ALWAYS_ALONE = (PackageForm.JAR, PackageForm.SDIST)
 _MINORS = range(40)
 _PYTHON_TAG = re.compile(r"([a-z]+)([23])([0-9]{0,2})")
 
@@ -90,7 +91,7 @@ def pythons_of(package: Package) -> frozenset[tuple[str, int, int]]:
 
 
 def _go_together(one: Package, other: Package) -> bool:
-    if one is other or one.form is not other.form or one.form is PackageForm.JAR:
+    if one is other or one.form is not other.form or one.form in _ALWAYS_ALONE:
         return False
     if one.form is PackageForm.FILE:
         return True
@@ -104,6 +105,9 @@ def _go_together(one: Package, other: Package) -> bool:
 
 
 def _same_system(one: Package, other: Package) -> bool:
+    if one.other_system or other.other_system:
+        ours, theirs = (set(map(_without_release, p.platform_tags)) for p in (one, other))
+        return "any" in ours | theirs or not ours.isdisjoint(theirs)
     if not one.linux_tags or not other.linux_tags:
         return True
     return any(
@@ -111,6 +115,11 @@ def _same_system(one: Package, other: Package) -> bool:
         for a in one.linux_tags
         for b in other.linux_tags
     )
+
+
+def _without_release(platform: str) -> str:
+    """Wheels for `macosx_11_0_arm64` and `macosx_14_0_arm64` meet on a recent Mac."""
+    return re.sub(r"(_[0-9]+)+_(?=[a-z])", "_", platform, count=1)
 
 
 @cache

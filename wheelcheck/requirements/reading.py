@@ -68,7 +68,7 @@ def _requirements(texts: Iterable[str]) -> list[Demand]:
 def _wheels_and_pins(inputs: Sequence[str]) -> list[Demand]:
     """Wheels and `name==version`, which are installed together with a file's requirements."""
     demands = _requirements(filter(is_pin, inputs))
-    paths, unreadable = find_files(given for given in inputs if not is_pin(given))
+    paths, unreadable = find_files((i for i in inputs if not is_pin(i)), with_sdists=False)
     if unreadable:
         raise InputError(*map(str, unreadable))
     for path in paths:

@@ -25,6 +25,7 @@ from wheelcheck.targets.installing import refusal
 from wheelcheck.targets.machine import Machine
 from wheelcheck.targets.policy.of_machine import platform_of
 from wheelcheck.targets.policy.platform import Platform
+from wheelcheck.targets.policy.tags import LinuxTag
 
 if TYPE_CHECKING:
     from wheelcheck.importer.modules import PythonModules
@@ -50,6 +51,15 @@ class PackageContext:
         other = replace(self, links=links)
         vars(other).update(cpu=self.cpu, gpu=self.gpu, requirements=self.requirements)
         return other
+
+    @property
+    def policy(self) -> LinuxTag | None:
+        """The policy that the user holds wheels to, unless this one is for another system."""
+        policy, claimed = self.settings.policy, {tag.libc for tag in self.package.linux_tags}
+        if policy is None or self.package.has_unread_code:
+            return None
+        is_for_other_libc = policy.libc and claimed and claimed.isdisjoint((None, policy.libc))
+        return None if is_for_other_libc else policy
 
     @property
     def modules(self) -> "PythonModules":

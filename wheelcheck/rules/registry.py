@@ -20,13 +20,23 @@ from wheelcheck.rules.hardware import cpu, gpu
 from wheelcheck.rules.linking import hidden, opened, search_paths, sonames
 from wheelcheck.rules.linking.registry import PLATFORM_RULE_SETS
 from wheelcheck.rules.release import project, pypi, regressions, sets
-from wheelcheck.rules.wheel import archive, foreign, modules, record, stable_abi, tags
+from wheelcheck.rules.wheel import (
+    archive,
+    foreign,
+    modules,
+    other_systems,
+    record,
+    sdists,
+    stable_abi,
+    tags,
+)
 from wheelcheck.support.errors import UnknownNameError
 
 # In the order of the rule reference.
 RULE_SETS = (
     tags.RULES,
     foreign.RULES,
+    other_systems.RULES,
     *PLATFORM_RULE_SETS,
     sonames.RULES,
     opened.RULES,
@@ -47,6 +57,7 @@ RULE_SETS = (
     imports.RULES,
     archive.RULES,
     record.RULES,
+    sdists.RULES,
     project.RULES,
     pypi.RULES,
     sets.RULES,

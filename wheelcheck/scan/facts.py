@@ -17,6 +17,7 @@ from wheelcheck.cpu.facts import FileCpu
 from wheelcheck.formats.elf.facts import ElfFacts, ElfKind
 from wheelcheck.formats.elf.linkage import Import
 from wheelcheck.formats.wheel.metadata import Metadata
+from wheelcheck.formats.wheel.systems import other_system
 from wheelcheck.formats.zip.reader import ArchiveFacts
 from wheelcheck.gpu.facts import FileGpu
 from wheelcheck.scan.numpy_use import NumpyUse
@@ -50,6 +51,8 @@ class Member(NamedTuple):
     opens: tuple[str, ...] | None = None  # The library names in Python code that uses ctypes.
     named_libraries: tuple[str, ...] = ()  # The whole ones among them, such as `libz.so.1`.
     opens_globally: bool = False  # That code mentions RTLD_GLOBAL.
+    code_format: str = ""  # Such as "Mach-O", for native code in a wheel for another system.
+    link_target: str = ""  # Of a link in an sdist.
 
     @property
     def is_symlink(self) -> bool:
@@ -120,7 +123,7 @@ class Binary:
 
 @dataclass(frozen=True, eq=False)
 class Package:
-    """A wheel, an installed distribution, a bare ELF file, or one platform's files in a jar."""
+    """A wheel, an sdist, an installed distribution, an ELF file, or one platform of a jar."""
 
     name: str
     path: PurePath  # Names where it came from, which need not be a file on this machine.
@@ -130,7 +133,7 @@ class Package:
     tags: frozenset[Tag] = frozenset()  # From its file name, or else from WHEEL.
     metadata: Metadata | None = None
     misnamed: bool = False  # Installers refuse the file name, so `tags` are those of WHEEL.
-    archive: ArchiveFacts | None = None  # Only a wheel has this.
+    archive: ArchiveFacts | None = None  # Only a wheel or an sdist has this.
     environment: Environment | None = None  # The one that it is installed in.
     # Parsing all Python code would cost far more than the scan, so it is read when it is needed.
     read_member: MemberReader | None = None
@@ -144,6 +147,11 @@ class Package:
     def files(self) -> list[Member]:
         """The members without folder entries, which installers skip."""
         return [member for member in self.members if not member.name.endswith("/")]
+
+    @cached_property
+    def project(self) -> str | None:
+        """Its canonical name."""
+        return canonicalize_name(self.metadata.project) if self.metadata else None
 
     @property
     def requirements(self) -> tuple[Requirement, ...]:
@@ -163,6 +171,16 @@ class Package:
     @cached_property
     def platform_tags(self) -> list[str]:
         return sorted({tag.platform for tag in self.tags})
+
+    @cached_property
+    def other_system(self) -> str | None:
+        """Such as "macOS", for a wheel that is not for Linux."""
+        return other_system(self.platform_tags) if self.form is PackageForm.WHEEL else None
+
+    @property
+    def has_unread_code(self) -> bool:
+        """Whether it is an sdist or another system's wheel, of which only the archive is judged."""
+        return self.form is PackageForm.SDIST or self.other_system is not None
 
     @cached_property
     def linux_tags(self) -> list[LinuxTag]:

@@ -23,7 +23,7 @@ def scan_inputs(
 ) -> tuple[list[Package], list[Unreadable]]:
     """Scan each file once. One bad input does not hide the others. `scanned` come last."""
     packages: list[Package] = []
-    paths, unreadable = find_files(inputs)
+    paths, unreadable = find_files(inputs, with_sdists=not options.linux_only)
     for result in scan_each(paths, options):
         if isinstance(result, Unreadable):
             unreadable.append(result)
@@ -31,12 +31,26 @@ def scan_inputs(
             packages += result
     packages += (result for result in scanned if isinstance(result, Package))
     unreadable += (result for result in scanned if isinstance(result, Unreadable))
+    if options.linux_only:
+        unreadable += _without_linux_build(packages)
+        packages = [package for package in packages if not package.has_unread_code]
     # Findings name their input, so two inputs must not share a name.
     namesakes: dict[str, list[Package]] = {}
     for package in packages:
         namesakes.setdefault(package.name, []).append(package)
     names = {p: name for group in namesakes.values() if group[1:] for p, name in _told_apart(group)}
     return [replace(p, name=names[p]) if p in names else p for p in packages], unreadable
+
+
+def _without_linux_build(packages: Sequence[Package]) -> Iterator[Unreadable]:
+    """An sdist or another system's wheel can be passed over beside a Linux wheel of its project."""
+    served = {package.project for package in packages if not package.has_unread_code}
+    for package in packages:
+        if package.project not in served:
+            reason = "it is a source distribution (sdist); build a wheel from it first"
+            if system := package.other_system:
+                reason = f"it is a wheel for {system} (`{package.platform_tags[0]}`), not for Linux"
+            yield Unreadable(str(package.path), reason)
 
 
 def _told_apart(namesakes: list[Package]) -> Iterator[tuple[Package, str]]:

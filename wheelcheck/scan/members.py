@@ -10,6 +10,7 @@ from contextlib import suppress
 from itertools import chain
 
 from wheelcheck.formats.elf.image import MAGIC
+from wheelcheck.formats.wheel.systems import code_format
 from wheelcheck.formats.zip.reader import DamagedMember
 from wheelcheck.scan.binaries import ScannedMember, scan_elf
 from wheelcheck.scan.facts import Member
@@ -46,7 +47,8 @@ def scan_member(
         chunks = _hashed(chunks, hasher.update, on_read)
     try:
         head = next(chunks, b"")
-        elf = _whole(listed, chain([head], chunks)) if head.startswith(MAGIC) else None
+        is_elf = listed.is_for_linux and head.startswith(MAGIC)
+        elf = _whole(listed, chain([head], chunks)) if is_elf else None
         if hasher:
             for _ in chunks:
                 pass
@@ -56,6 +58,8 @@ def scan_member(
     if elf is not None:
         return scan_elf(_member(listed, digest), elf, options)
     member = _member(listed, digest, head.startswith(b"#!"))
+    if not listed.is_for_linux:
+        return member._replace(code_format=code_format(head, listed.name)), None
     return with_openings(member, head) if listed.name.endswith(".py") else member, None
 
 
@@ -70,7 +74,10 @@ def describe_member(listed: SourceMember, read_python: bool) -> Member:
 
 def _member(listed: SourceMember, digest: str, is_script: bool = False) -> Member:
     installed, size, mode = listed.installed_path(), listed.size, listed.mode
-    return Member(listed.name, installed, size, mode, digest, is_script=is_script)
+    target = listed.link_target
+    return Member(
+        listed.name, installed, size, mode, digest, is_script=is_script, link_target=target
+    )
 
 
 def _hashed(

@@ -17,3 +17,4 @@ class ScanOptions:
     cpu_scan: Mode = "auto"
     progress: Progress | None = None
     linking_only: bool = False  # Machine code and device code are left unread.
+    linux_only: bool = False  # The question has no answer for sdists and other systems' wheels.

@@ -12,7 +12,7 @@ from wheelcheck.scan.options import ScanOptions
 from wheelcheck.scan.overwritten import without_lost_binaries
 from wheelcheck.scan.scheduling import scan_members
 from wheelcheck.sources.files import FileMember
-from wheelcheck.sources.inputs import open_source
+from wheelcheck.sources.inputs import open_sdist, open_source
 from wheelcheck.sources.source import PackageForm, PackageListing, Source, SourceMember
 from wheelcheck.support.errors import InputError
 from wheelcheck.support.file_trees import FileTree
@@ -20,12 +20,14 @@ from wheelcheck.support.file_trees import FileTree
 
 def scan_file(path: Path, options: ScanOptions) -> list[Package]:
     """Scan one input on disk. Raises InputError, with a message that does not repeat the path."""
-    if is_image(path):
-        from wheelcheck.sources.images.listing import image_sources
-
-        sources = image_sources(path, options.limits)
-        return [package for source in sources for package in scan_source(source, options)]
     try:
+        if sdist := open_sdist(path, options.limits):
+            return scan_source(sdist, options)
+        if is_image(path):
+            from wheelcheck.sources.images.listing import image_sources
+
+            sources = image_sources(path, options.limits)
+            return [package for source in sources for package in scan_source(source, options)]
         with open_source(path, options.limits) as source:
             return scan_source(source, options)
     except OSError as error:

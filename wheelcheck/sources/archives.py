@@ -8,7 +8,8 @@ from zipfile import ZipInfo
 from wheelcheck.formats.random_access import RandomAccess
 from wheelcheck.formats.wheel.file_name import parse_wheel_name
 from wheelcheck.formats.wheel.metadata import dist_info_folders, read_metadata
-from wheelcheck.formats.zip.identify import describe_non_wheel, other_system
+from wheelcheck.formats.wheel.systems import other_system
+from wheelcheck.formats.zip.identify import describe_non_wheel
 from wheelcheck.formats.zip.limits import Limits
 from wheelcheck.formats.zip.reader import Archive, DamagedMember
 from wheelcheck.sources import layout
@@ -22,7 +23,7 @@ from wheelcheck.sources.source import (
 from wheelcheck.support.errors import InputError
 
 
-class _ArchiveMember(SourceMember):
+class ArchiveMember(SourceMember):
     __slots__ = ("_archive", "_entry")
 
     def __init__(self, archive: Archive, entry: ZipInfo, hash_algorithm: str = "sha256") -> None:
@@ -34,14 +35,19 @@ class _ArchiveMember(SourceMember):
         return self._archive.chunks(self._entry)
 
 
-class _WheelMember(_ArchiveMember):
+class _WheelMember(ArchiveMember):
     __slots__ = ()
 
     def installed_path(self) -> str:
         return layout.installed_path(self.name)
 
 
-class _JarMember(_ArchiveMember):
+class _OtherSystemMember(_WheelMember):
+    __slots__ = ()
+    is_for_linux = False
+
+
+class _JarMember(ArchiveMember):
     __slots__ = ()
 
     def installed_path(self) -> str:
@@ -101,7 +107,7 @@ def archive_source(
 def wheel_source(
     archive: Archive, path: PurePath, limits: Limits, read_member: MemberReader | None = None
 ) -> Source:
-    """Raises InputError unless the archive is a wheel that could be installed on Linux."""
+    """Raises InputError unless the archive is a wheel."""
     names = [entry.filename for entry in archive.entries]
     if not (folders := dist_info_folders(names)):
         raise InputError(describe_non_wheel(names))
@@ -111,10 +117,12 @@ def wheel_source(
     if name and name.variant and name.variant.isdigit():
         name = None
     tags = name.tags if name else metadata.tags
-    _require_linux(sorted({tag.platform for tag in tags}))
+    if not tags:
+        raise InputError("neither its file name nor its WHEEL file gives the wheel's tags")
+    kind = _OtherSystemMember if other_system({tag.platform for tag in tags}) else _WheelMember
     algorithms = {row.name: row.algorithm for row in metadata.record or ()}
     members = [
-        _WheelMember(archive, entry, algorithms.get(entry.filename) or "sha256")
+        kind(archive, entry, algorithms.get(entry.filename) or "sha256")
         for entry in archive.entries
     ]
     listing = PackageListing(
@@ -129,11 +137,3 @@ def wheel_source(
         read_member=read_member,
     )
     return Source(path.name, [listing])
-
-
-def _require_linux(platforms: list[str]) -> None:
-    if not platforms:
-        raise InputError("neither its file name nor its WHEEL file gives the wheel's tags")
-    if not any(platform == "any" or "linux" in platform for platform in platforms):
-        system = other_system(platforms[0]) or "another system"
-        raise InputError(f"it is a wheel for {system} (`{platforms[0]}`), not for Linux")

@@ -20,6 +20,7 @@ MemberReader = Callable[[str], bytes]
 
 class PackageForm(StrEnum):
     WHEEL = "wheel"
+    SDIST = "sdist"
     JAR = "jar"
     FILE = "file"
     INSTALLED = "installed"
@@ -33,6 +34,8 @@ class SourceMember(ABC):
 
     __slots__ = ("hash_algorithm", "mode", "name", "size")
     is_packed = True  # It must be unpacked before its scan can begin.
+    is_for_linux = True  # If not, its code is only told apart from other files, and not read.
+    link_target = ""  # Of a link in a tar file.
 
     def __init__(self, name: str, size: int, mode: int, hash_algorithm: str | None) -> None:
         self.name = name

@@ -66,6 +66,6 @@ def command(
         supply = scan.for_supply(not no_cache)._replace(may_download=not no_download)
         report, audit = fit_requirements(given, settings, supply, names)
     else:
-        audit = options.run_audit(inputs, settings, scan, not no_cache)
+        audit = options.run_audit(inputs, settings, scan, not no_cache, linux_only=True)
         report = audit.fit(names)
     return write_reports(report, audit, reporting, fail_on)

@@ -29,7 +29,7 @@ def command(
       wheelcheck why dist/ avx2
       wheelcheck why dist/ std::thread
     """
-    audit = options.run_audit(inputs, make_settings(), scan)
+    audit = options.run_audit(inputs, make_settings(), scan, linux_only=True)
     uses = [use for context in audit.contexts for use in why(context, thing)]
     if output.output_format == "json":
         print_output(dump({"thing": thing, "uses": plain(uses)}))

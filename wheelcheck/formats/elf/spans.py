@@ -17,14 +17,14 @@ class SpanKind(StrEnum):
     GPU = "gpu"
 
 
-class Span(NamedTuple):
+class NamedSpan(NamedTuple):
     start: int
     end: int
     kind: SpanKind
 
 
 class FileSpans(NamedTuple):
-    spans: tuple[Span, ...] = ()  # In the file's order, and without overlap.
+    spans: tuple[NamedSpan, ...] = ()  # In the file's order, and without overlap.
     can_be_stripped: bool = False
 
     def size_of(self, kind: SpanKind) -> int:
@@ -35,12 +35,12 @@ NO_SPANS = FileSpans()
 
 
 def read_spans(image: ElfImage) -> FileSpans:
-    spans: list[Span] = []
+    spans: list[NamedSpan] = []
     for section in sorted(image.sections, key=lambda section: section.offset):
         start = max(section.offset, spans[-1].end if spans else 0)
         end = min(section.offset + section.size, image.size)
         if start < end and (kind := _kind(section)):
-            spans.append(Span(start, end, kind))
+            spans.append(NamedSpan(start, end, kind))
     has_extras = any(span.kind is not SpanKind.GPU for span in spans)
     return FileSpans(tuple(spans), has_extras and not find_payload(image))
 

@@ -20,7 +20,7 @@ from wheelcheck.formats.images.layers import LayeredTree
 from wheelcheck.formats.images.manifests import Blob, Manifest, lacking, read_manifests
 from wheelcheck.formats.images.storage import Span, Storage, inflating
 from wheelcheck.formats.images.tar import tar_entries
-from wheelcheck.formats.zip.identify import describe_non_archive
+from wheelcheck.formats.zip.identify import MISNAMED_SDIST, describe_non_archive
 from wheelcheck.formats.zip.limits import Limits
 from wheelcheck.support.errors import InputError, errors_prefixed
 from wheelcheck.support.file_trees import DISK
@@ -61,8 +61,10 @@ def _unlayered(tree: ConfinedTree, path: Path) -> Image:
     """A root as a folder, or as `docker export` writes it."""
     if not is_root(tree, _TOP):
         if any(map(tree.isfile, ("PKG-INFO", "pyproject.toml", "setup.py"))):
-            raise InputError("it is a source distribution (sdist); build a wheel from it first")
-        raise InputError("it is a tar archive with neither an image nor a system in it; unpack it")
+            raise InputError(MISNAMED_SDIST)
+        raise InputError(
+            "it is a tar archive with no image, system or Python project in it; unpack it"
+        )
     scripts = SandboxScripts(tree, {"PATH": USUAL_PATH})
     return Image(str(path), tree, scripts.values(), unfollowed=tuple(scripts.unfollowed))
 

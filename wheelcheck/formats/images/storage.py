@@ -112,7 +112,7 @@ class Storage:
                     spool.write(chunk)
         except OSError as error:
             raise WheelcheckError(
-                f"cannot inflate the image into the temporary folder: {error.strerror}; "
+                f"cannot inflate the archive into the temporary folder: {error.strerror}; "
                 "set TMPDIR to a folder with room"
             ) from None
         return Span(self._spool, start, self._written - start)

@@ -1,7 +1,9 @@
-"""Explain what a file is when it turns out not to be a Linux wheel."""
+"""Explain what a file is when it turns out not to be a wheel."""
+
+from wheelcheck.formats.sdist import parse_sdist_name
 
 _LFS_POINTER = b"version https://git-lfs"
-_SDIST_ADVICE = "build a wheel from it first"
+MISNAMED_SDIST = "it is a source distribution (sdist), but not named like `demo-1.0.tar.gz`"
 _NO_INPUT = "it is not a wheel, a jar or an ELF file"
 
 
@@ -24,7 +26,7 @@ def describe_non_archive(head: bytes, name: str) -> str:
         return f"it is {kind} text, probably an error page saved in place of the download"
     if head.startswith((b"\x1f\x8b", b"BZh", b"\xfd7zXZ")) or head[257:262] == b"ustar":
         if name.endswith((".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar")):
-            return f"it is a tar archive, such as a source distribution (sdist); {_SDIST_ADVICE}"
+            return "it is compressed, but holds no tar archive"
         return "it is a compressed or tar file, such as a source distribution (sdist), not a wheel"
     if head.startswith((b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")):
         return "it is a macOS (Mach-O) file; wheelcheck reads Linux files only"
@@ -32,19 +34,13 @@ def describe_non_archive(head: bytes, name: str) -> str:
         return "it is a Windows (PE) file; wheelcheck reads Linux files only"
     if head.startswith(b"!<arch>"):
         return "it is a static library or a Debian package, which no loader opens"
-    return _NO_INPUT
+    return "it is not the archive that its name promises" if parse_sdist_name(name) else _NO_INPUT
 
 
 def describe_non_wheel(names: list[str]) -> str:
     """What a ZIP archive with these members and no wheel metadata is."""
     if any(name.count("/") == 1 and name.endswith("/PKG-INFO") for name in names):
-        return f"it is a source distribution (sdist); {_SDIST_ADVICE}"
+        return MISNAMED_SDIST
     if any(name.endswith(".whl") for name in names):
         return "it is a ZIP archive with wheels inside; unzip it first"
     return "it is a ZIP archive but not a wheel: it has no `.dist-info` folder"
-
-
-def other_system(platform_tag: str) -> str | None:
-    """The operating system of a platform tag that is not for Linux, if it is a known one."""
-    systems = {"macosx": "macOS", "win": "Windows", "ios": "iOS", "android": "Android"}
-    return next((name for start, name in systems.items() if platform_tag.startswith(start)), None)

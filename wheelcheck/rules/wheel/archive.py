@@ -56,7 +56,7 @@ UNSAFE_PATH = RULES.declare(
     breaks=Breaks.NO_TAG,
     summary="A member's name leads out of the folder that it is installed into.",
     explanation="Installers refuse absolute names and `..`, and older tools overwrite whatever is "
-    "there.",
+    "there. In an sdist they also refuse devices, pipes, and links that lead out of it.",
     remedy="pack the wheel again from a clean folder",
 )
 INVALID_LAYOUT = RULES.declare(
@@ -67,7 +67,8 @@ INVALID_LAYOUT = RULES.declare(
     breaks=Breaks.NO_TAG,
     summary="Installers have no place for a member.",
     explanation="The `.data` folder may hold only `purelib`, `platlib`, `scripts`, `headers` and "
-    "`data`, and one name cannot be both a file and a folder.",
+    "`data`, and one name cannot be both a file and a folder. An sdist must unpack to one "
+    "folder with a `pyproject.toml` or `setup.py` in it.",
     remedy="move or remove the member, and pack the wheel again",
 )
 DUPLICATE_MEMBER = RULES.declare(
@@ -97,9 +98,10 @@ INVALID_METADATA = RULES.declare(
     area=Area.LIBRARIES,
     fixed_by=Fix.WHEEL,
     breaks=Breaks.NO_TAG,
-    summary="The `.dist-info` folder is incomplete or contradicts the file name.",
-    explanation="Installers need one such folder, with METADATA, WHEEL and RECORD, for the project "
-    "and version that the file name gives. Letter case and line endings do not matter.",
+    summary="The metadata is incomplete or contradicts the file name.",
+    explanation="Installers need one `.dist-info` folder, with METADATA, WHEEL and RECORD, for the "
+    "project and version that the file name gives. In an sdist, PKG-INFO must agree with the file "
+    "name. Letter case and line endings do not matter.",
     remedy="build the wheel again instead of renaming or editing it",
 )
 TAGS_DISAGREE = RULES.declare(
@@ -133,6 +135,7 @@ def one_finding(
     what: str,
     severity: Severity | None = None,
     guess: str | None = None,
+    hint: str | None = None,
 ) -> Iterator[Finding]:
     """One finding for all the members that `what` is true of, if there are any."""
     if found := sorted(set(names)):
@@ -144,6 +147,7 @@ def one_finding(
             map(FileEvidence, found),
             severity=severity,
             guess=guess,
+            hint=hint,
         )
 
 
@@ -186,7 +190,7 @@ def check_names(context: PackageContext) -> Iterator[Finding]:
     yield from one_finding(SYMLINK_MEMBER, package, spare, what, Severity.WARNING, guess)
 
 
-def _leaves_folder(name: str) -> bool:
+def leaves_folder(name: str) -> bool:
     return name.startswith(("/", "\\")) or ".." in name.replace("\\", "/").split("/")
 
 
@@ -200,13 +204,13 @@ def check_installable(context: PackageContext) -> Iterator[Finding]:
     package, metadata = context.package, context.package.metadata
     if metadata is None or package.form is not PackageForm.WHEEL:
         return
-    unsafe = (member.name for member in package.members if _leaves_folder(member.name))
+    unsafe = (member.name for member in package.members if leaves_folder(member.name))
     yield from one_finding(
         UNSAFE_PATH, package, unsafe, "would be written outside the installation"
     )
     folders = context.links.installation.folders
     clashing = (
-        m.name for m in package.files if m.installed in folders and not _leaves_folder(m.name)
+        m.name for m in package.files if m.installed in folders and not leaves_folder(m.name)
     )
     yield from one_finding(INVALID_LAYOUT, package, clashing, "is both a file and a folder")
     homeless = (member.name for member in package.files if is_misplaced_data(member.name))
@@ -221,8 +225,8 @@ def check_installable(context: PackageContext) -> Iterator[Finding]:
         tags = map(NameEvidence, sorted(map(str, package.tags)))
         yield INVALID_FILE_NAME.finding(package, None, message, tags)
         return
-    inside = _identity(metadata.project, metadata.version)
-    if _identity(name.project, name.version) != inside:
+    inside = release_identity(metadata.project, metadata.version)
+    if release_identity(name.project, name.version) != inside:
         message = (
             f"the file name says {name.project} {name.version}, "
             f"but METADATA says {metadata.project} {metadata.version}"
@@ -233,7 +237,7 @@ def check_installable(context: PackageContext) -> Iterator[Finding]:
 @RULES.for_each_package("check")
 def check_inner_tags(context: PackageContext) -> Iterator[Finding]:
     package, metadata = context.package, context.package.metadata
-    if metadata is None:
+    if metadata is None or package.form is PackageForm.SDIST:
         return
     file = f"{metadata.folder}/WHEEL"
     readable = any(member.name == file and not member.damage for member in package.members)
@@ -245,7 +249,7 @@ def check_inner_tags(context: PackageContext) -> Iterator[Finding]:
         yield TAGS_DISAGREE.finding(package, file, message)
 
 
-def _identity(project: str, version: str) -> tuple[str, str]:
+def release_identity(project: str, version: str) -> tuple[str, str]:
     return canonicalize_name(project), canonicalize_version(version).replace("-", "_")
 
 

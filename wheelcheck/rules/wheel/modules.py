@@ -251,6 +251,8 @@ def check_placement(context: PackageContext) -> Iterator[Finding]:
 @RULES.for_each_package("check", "fit")
 def check_execute_bits(context: PackageContext) -> Iterator[Finding]:
     package = context.package
+    if package.other_system == "Windows":
+        return
     programs = {b.name for b in package.native_binaries if b.elf.kind is ElfKind.PROGRAM}
     for member in package.members if package.form is PackageForm.WHEEL else ():
         is_command = data_category(member.name) == "scripts"
