@@ -126,7 +126,7 @@ def _goal(context: PackageContext, on_machines: bool) -> _Goal | None:
         if platform is None or any(_refuses_anyway(package, machine) for machine in machines):
             return None
         options = _target_options(machines, platform, _is_at_hand(package))
-    elif tags := [tag for tag in (*claimed, settings.policy) if tag and tag.libc == "glibc"]:
+    elif tags := [tag for tag in (*claimed, context.policy) if tag and tag.libc == "glibc"]:
         platform = settings.policies.platform(min(tags, key=lambda t: t.libc_version), package.arch)
         options = ["--plat", platform.tag]
     else:

@@ -22,7 +22,9 @@ def _answer(report: Report) -> list[str]:
     if report.unreadable:
         return [f"{counted(len(report.unreadable), 'input')} not read"]
     if report.command == "show":
-        is_pure = all(wheel.best_tag == "any" for wheel in report.wheels)
+        if all(wheel.unread_kind for wheel in report.wheels):
+            return ["not for Linux"]
+        is_pure = all(wheel.best_tag == "any" or wheel.is_sdist for wheel in report.wheels)
         return ["any" if is_pure else _floor(report) or "no policy"]
     if report.command == "fit":
         fitting = sum(len(t.nodes) for t in report.targets if t.verdict in ("pass", "warn"))
@@ -41,7 +43,8 @@ def _reservations(report: Report) -> list[str]:
 
 def _floor(report: Report) -> str:
     """For each C library, the newest policy that a wheel earns. Empty if any earns none."""
-    tags = [parse_linux_tag(w.best_tag or "linux") for w in report.wheels if w.best_tag != "any"]
+    native = (w for w in report.wheels if w.best_tag != "any" and not w.unread_kind)
+    tags = [parse_linux_tag(w.best_tag or "linux") for w in native]
     if not all(tag and tag.libc for tag in tags):
         return ""
     oldest_first = sorted(filter(None, tags), key=lambda tag: tag.libc_version)

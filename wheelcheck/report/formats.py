@@ -123,7 +123,7 @@ def floors(wheel: WheelSummary) -> dict[str, str]:
     unread = wheel.elf_files and wheel.cpu.covered is None
     return {
         "claims": ", ".join(wheel.claimed_tags),
-        "earns": wheel.best_tag or "no tag",
+        "earns": "not checked" if wheel.unread_kind else wheel.best_tag or "no tag",
         "glibc": (glibc and glibc.highest) or "",
         "oldest CPU": "not checked" if unread else wheel.cpu.oldest or "",
         "driver": wheel.gpu.minimum_driver or "",

@@ -12,6 +12,7 @@ from wheelcheck.model.findings import INTERNAL
 from wheelcheck.rules.context import PackageContext
 from wheelcheck.rules.linking.versions import needed_symbols
 from wheelcheck.rules.wheel.earned_tag import best_tag, newest_policy
+from wheelcheck.scan.facts import PackageForm
 from wheelcheck.support.versions import FAMILIES, dotted, split_version, version_order
 
 
@@ -56,7 +57,16 @@ class WheelSummary:
     cpu: CpuSummary
     gpu: GpuSummary
     trees: tuple[Tree, ...] | None = None  # Only when asked for.
+    other_system: str | None = None  # Such as "macOS", for a wheel that is not for Linux.
+    is_sdist: bool = False
     bundled: tuple[BundledLibrary, ...] = field(default=(), metadata=INTERNAL)
+
+    @property
+    def unread_kind(self) -> str | None:
+        """What it is, if only its archive and metadata are judged."""
+        if self.is_sdist:
+            return "source distribution"
+        return self.other_system and f"wheel for {self.other_system}"
 
 
 def summarise(context: PackageContext) -> WheelSummary:
@@ -79,6 +89,8 @@ def summarise(context: PackageContext) -> WheelSummary:
         compilers={name: tuple(files) for name, files in sorted(compilers.items())},
         cpu=cpu_facts(context.cpu),
         gpu=gpu_facts(context.gpu),
+        other_system=package.other_system,
+        is_sdist=package.form is PackageForm.SDIST,
         bundled=bundled_libraries(package),
     )
 

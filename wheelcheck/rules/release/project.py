@@ -77,7 +77,7 @@ def check_project_rules(context: PackageContext) -> Iterator[Finding]:
         for name in filter(settings.forbids, binary.elf.needed):
             message = f"`{binary.name}` links to `{name}`, which the project rules out"
             yield LIBRARY_FORBIDDEN.finding(package, binary.name, message, about=name)
-    for pattern, symbols in settings.required_exports:
+    for pattern, symbols in () if package.has_unread_code else settings.required_exports:
         files = [binary for binary in package.binaries if fnmatchcase(binary.name, pattern)]
         if missing := [s for s in symbols if not any(s in file.elf.exports for file in files)]:
             message = f"no file that matches `{pattern}` exports {quoted(missing)}"

@@ -42,8 +42,10 @@ def candidate_platforms(context: PackageContext) -> Iterator[Platform]:
 
 
 def best_tag(context: PackageContext) -> str | None:
-    """None for code that no tag can describe."""
+    """None for code that no tag can describe, and for code that is not read."""
     package = context.package
+    if package.has_unread_code:
+        return None
     if not package.binaries:
         unread = any(member.damage or member.malformed for member in package.members)
         return None if unread else "any"

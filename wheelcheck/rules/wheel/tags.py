@@ -1,6 +1,6 @@
 """Whether the tags that a package claims are true."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from wheelcheck.formats.elf.architectures import ARCHITECTURES
 from wheelcheck.model.evidence import NameEvidence, Remark
@@ -56,7 +56,7 @@ INVALID_TAG = RULES.declare(
 def promises(context: PackageContext) -> list[LinuxTag]:
     """The package's own Linux tags, and the policy that the user holds it to."""
     tags = list(context.package.linux_tags)
-    if policy := context.settings.policy:
+    if policy := context.policy:
         arches = [policy.arch] if policy.arch else [tag.arch for tag in tags]
         tags += [policy._replace(arch=arch) for arch in arches or [context.package.arch]]
     return sorted(set(tags), key=lambda tag: (tag.libc or "", tag.libc_version, tag.arch or ""))
@@ -93,6 +93,16 @@ def check_tags(context: PackageContext) -> Iterator[Result]:
         first = package.binaries[0].elf
         system = f"{first.libc} on {first.arch}" if first.libc else first.arch
         yield NotChecked(package.name, "libraries and symbols", f"no policy covers {system}")
+
+
+@RULES.for_all_packages("check")
+def list_unused_policy(contexts: Sequence[PackageContext]) -> Iterator[NotChecked]:
+    """Among a whole release it goes without saying which files a policy is for."""
+    if not any(context.policy for context in contexts):
+        for context in contexts:
+            if policy := context.settings.policy:
+                reason = f"it applies to Linux wheels for {policy.libc} only"
+                yield NotChecked(context.package.name, f"the policy {policy.policy}", reason)
 
 
 def _check_installable(context: PackageContext) -> Iterator[Result]:
