@@ -30,9 +30,52 @@ def test_unread_code_is_listed_and_linux_rules_leave_it_alone(dist, wheelcheck):
 
     assert (len(report["wheels"]), report["findings"]) == (4, [])
     listed = {item["what"]: item["evidence"] for item in report["not_checked"]}
-    assert listed["the native code of wheels for macOS"] == [MAC_MODULE]
-    assert listed["the native code of wheels for Windows"] == [WINDOWS_MODULE]
+    assert listed["native code for macOS"] == [MAC_MODULE]
+    assert listed["native code for Windows"] == [WINDOWS_MODULE]
     assert "what an sdist builds" in listed
+
+
+def test_text_gathers_the_files_that_have_only_an_archive_to_judge(dist, wheelcheck):
+    text = wheelcheck("check", dist).out
+
+    assert "No findings in 3 inputs\n  1 for macOS, 1 for Windows and 1 sdist\n" in text
+    assert "not checked: native code for Windows" in text and "win_amd64.whl" not in text
+
+
+def test_a_long_list_of_wheels_still_says_what_was_not_checked(wheelcheck, tmp_path):
+    for number in range(21):
+        Wheel({WINDOWS_MODULE: PE}, "win_amd64", version=str(number)).write(tmp_path)
+
+    assert wheelcheck("check", tmp_path).out.count("not checked: native code for Windows") == 1
+
+
+def test_other_systems_earn_no_tag_and_do_not_spoil_the_badge(dist, wheelcheck):
+    wheels = wheelcheck("show", dist, "--format", "json").report["wheels"]
+
+    assert [(w["other_system"], w["is_sdist"]) for w in wheels if not w["best_tag"]] == [
+        ("macOS", False),
+        ("Windows", False),
+        (None, True),
+    ]
+    assert "manylinux_2_" in wheelcheck("check", dist, "--format", "badge").out
+
+
+def test_policy_for_the_other_c_library_is_listed_only_if_it_holds_no_wheel(
+    dist, wheelcheck, tmp_path
+):
+    musl = Wheel({"demo.py": ""}, "musllinux_1_2_x86_64").write(tmp_path)
+    alone = wheelcheck("check", musl, "--policy", "manylinux_2_28")
+
+    assert alone.status == 0 and "not checked: the policy manylinux_2_28" in alone.out
+    assert "the policy" not in wheelcheck("check", musl, dist, "--policy", "manylinux_2_28").out
+
+
+def test_required_exports_are_asked_of_linux_wheels_alone(dist, wheelcheck, tmp_path):
+    config = tmp_path / "wheelcheck.toml"
+    config.write_text('required-exports = { "*.so" = ["absent"] }')
+    report = wheelcheck("check", dist, "--config", config, "--format", "json").report
+
+    assert ["linux" in finding["wheel"] for finding in report["findings"]] == [True]
 
 
 def test_record_of_a_windows_wheel_is_checked(wheelcheck, tmp_path):

@@ -64,9 +64,7 @@ class WheelSummary:
     @property
     def unread_kind(self) -> str | None:
         """What it is, if only its archive and metadata are judged."""
-        if self.is_sdist:
-            return "source distribution"
-        return self.other_system and f"wheel for {self.other_system}"
+        return "sdist" if self.is_sdist else self.other_system and f"for {self.other_system}"
 
 
 def summarise(context: PackageContext) -> WheelSummary:

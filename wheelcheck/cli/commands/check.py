@@ -31,9 +31,9 @@ def command(
 ) -> int:
     """Is the tag true, and does the wheel meet the project's rules?
 
-    An INPUT is a wheel, a folder of wheels, NAME==VERSION, an ELF file, a jar or an installed
-    environment. Wheels that can be installed together are judged together. The exit status is 0
-    for pass or warn, 1 for fail, and 2 if an input could not be checked.
+    An INPUT is a wheel, an sdist, a folder of them, NAME==VERSION, an ELF file, a jar or an
+    installed environment. Wheels that can be installed together are judged together. The exit
+    status is 0 for pass or warn, 1 for fail, and 2 if an input could not be checked.
 
     \b
     Examples:

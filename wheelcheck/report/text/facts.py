@@ -33,7 +33,9 @@ def write_facts(page: Page, report: Report, wheel: WheelSummary) -> None:
 def write_tags(page: Page, wheel: WheelSummary) -> None:
     if wheel.claimed_tags:
         page.field("claims", ", ".join(wheel.claimed_tags))
-    if not wheel.unread_kind:
+    if wheel.is_sdist:
+        page.field("holds", "the project's source")
+    elif not wheel.other_system:
         earned = wheel.best_tag or "no tag"
         page.field("earns", "any (it holds no native code)" if earned == "any" else earned)
 

@@ -35,8 +35,8 @@ _WINDOWS_PLATFORMS = ("win32", "win_amd64", "win_arm64", "win_arm32", "win_ia64"
 def list_unread_code(context: PackageContext) -> Iterator[NotChecked]:
     package = context.package
     if package.other_system and (files := [m.name for m in package.members if m.code_format]):
-        what = f"the native code of wheels for {package.other_system}"
-        yield NotChecked(package.name, what, "wheelcheck reads Linux code only", tuple(files))
+        what = f"native code for {package.other_system}"
+        yield NotChecked(package.name, what, "wheelcheck does not read it", tuple(files))
 
 
 @RULES.for_each_package("check")

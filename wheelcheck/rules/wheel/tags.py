@@ -101,7 +101,7 @@ def list_unused_policy(contexts: Sequence[PackageContext]) -> Iterator[NotChecke
     if not any(context.policy for context in contexts):
         for context in contexts:
             if policy := context.settings.policy:
-                reason = f"it applies to Linux wheels for {policy.libc} only"
+                reason = f"it is for wheels that use {policy.libc}"
                 yield NotChecked(context.package.name, f"the policy {policy.policy}", reason)
 
 
