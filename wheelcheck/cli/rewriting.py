@@ -14,10 +14,9 @@ from wheelcheck.cli.groups import option_group
 from wheelcheck.cli.output import new_page, print_output
 from wheelcheck.cpu.scan import Mode
 from wheelcheck.model.settings import Settings
-from wheelcheck.repair.model import RewriteResult
+from wheelcheck.repair.model import Outcome
 from wheelcheck.repair.options import RewriteRequest
-from wheelcheck.report.text.plan import results_as_json, write_results
-from wheelcheck.sources.inputs import Unreadable
+from wheelcheck.report.text.plan import results_as_json, write_left_alone, write_results
 from wheelcheck.support.errors import WheelcheckError
 from wheelcheck.targets.policy.tags import LinuxTag
 
@@ -73,8 +72,8 @@ def run(verb: str, request: RewriteRequest, settings: Settings, flags: RewriteFl
     if not flags.wheels:
         raise click.UsageError("Missing argument 'WHEEL...'.")
     with flags.resources.start_scan(cpu_scan_for(settings)) as scan:
-        results, failed = rewrite(flags.wheels, request, settings, scan)
-    return report(verb, results, failed, flags)
+        outcome = rewrite(flags.wheels, request, settings, scan)
+    return report(verb, outcome, flags)
 
 
 def cpu_scan_for(settings: Settings) -> Mode:
@@ -83,18 +82,16 @@ def cpu_scan_for(settings: Settings) -> Mode:
 
 
 def report(
-    verb: str,
-    results: Sequence[RewriteResult],
-    failed: Sequence[Unreadable],
-    flags: RewriteFlags,
-    install_commands: Sequence[str] = (),
+    verb: str, outcome: Outcome, flags: RewriteFlags, install_commands: Sequence[str] = ()
 ) -> int:
+    results, failed, left_alone = outcome
     refused = [(result.wheel, result.refusal) for result in results if result.refusal]
     if flags.output.output_format == "json":
-        print_output(results_as_json(results, failed))
+        print_output(results_as_json(outcome))
     else:
         page = new_page(flags.output.verbose)
         write_results(page, results, flags.dry_run)
+        write_left_alone(page, left_alone)
         for command in () if refused or failed or flags.dry_run else install_commands:
             page.heading("On the target:")
             page.line("", f"  {command}")

@@ -1,7 +1,7 @@
 """The plan of a repair, and its result."""
 
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from pathlib import Path
@@ -11,6 +11,7 @@ from wheelcheck.formats.elf.facts import ElfFacts
 from wheelcheck.model.findings import Finding
 from wheelcheck.repair.edits.base import Edit
 from wheelcheck.scan.facts import Binary
+from wheelcheck.sources.inputs import Unreadable
 
 EXECUTABLE_MODE = stat.S_IFREG | 0o755
 
@@ -98,3 +99,18 @@ class RewriteResult:
     findings: tuple[Finding, ...] = ()  # Why it was refused, or else the faults that remain.
     notes: tuple[str, ...] = ()
     copied: bool = False  # It fits as it is, and so has no plan.
+
+
+class LeftAlone(NamedTuple):
+    """A part of a release that is neither rewritten nor copied."""
+
+    input: str
+    reason: str
+
+
+class Outcome(NamedTuple):
+    """What one run did with all its inputs."""
+
+    results: Sequence[RewriteResult]
+    failures: Sequence[Unreadable]
+    left_alone: Sequence[LeftAlone] = ()

@@ -7,8 +7,9 @@ from wheelcheck.formats.random_access import FileBytes
 from wheelcheck.formats.zip.reader import Archive, DamagedMember
 from wheelcheck.model.settings import Settings
 from wheelcheck.repair.companions import Companions
+from wheelcheck.repair.inputs import InputWheel, sort_inputs
 from wheelcheck.repair.judging import WheelLinker, archive_errors
-from wheelcheck.repair.model import Plan, Refusal, RewriteResult
+from wheelcheck.repair.model import Outcome, Plan, Refusal, RewriteResult
 from wheelcheck.repair.options import RewriteRequest
 from wheelcheck.repair.pack.staging import publish, unnamed_file
 from wheelcheck.repair.pack.write import WheelPacker
@@ -17,10 +18,9 @@ from wheelcheck.repair.plan.cxx_runtime import RuntimeChoice, RuntimeUsers, choo
 from wheelcheck.repair.plan.isa_check import check_isa
 from wheelcheck.repair.verify.check import predicted_faults, verify
 from wheelcheck.repair.verify.rescan import reread
-from wheelcheck.scan.facts import Package, PackageForm
+from wheelcheck.scan.facts import Package
 from wheelcheck.scan.options import ScanOptions
-from wheelcheck.scan.packages import scan_file
-from wheelcheck.sources.inputs import Inputs, Unreadable, find_files
+from wheelcheck.sources.inputs import Inputs, Unreadable
 from wheelcheck.support.errors import InputError, WheelcheckError
 
 _FileIdentity = tuple[int, int]
@@ -32,18 +32,13 @@ def rewrite(
     settings: Settings,
     options: ScanOptions,
     beside: Sequence[Package] = (),
-) -> tuple[list[RewriteResult], list[Unreadable]]:
-    """Return the results, and the inputs that gave an error. One bad wheel stops no other.
+) -> Outcome:
+    """One bad wheel stops no other.
 
     `beside` are wheels that will be installed with these, and are not rewritten.
     """
-    paths, failures = find_files(inputs)
-    wheels = []
-    for path in paths:
-        try:
-            wheels.append(_InputWheel(path, request, options))
-        except WheelcheckError as error:
-            failures.append(Unreadable(str(path), str(error)))
+    paths, found, left_alone, failures = sort_inputs(inputs, options)
+    wheels = [_WheelRewriter(wheel, request, options) for wheel in found]
     results: list[RewriteResult] = []
     companions = Companions([*(wheel.package for wheel in wheels), *beside])
     linkers = {wheel: WheelLinker(settings, wheel.package, companions) for wheel in wheels}
@@ -62,18 +57,15 @@ def rewrite(
             results.append(RewriteResult(name, refusal.plan, None, str(refusal), refusal.findings))
         except WheelcheckError as error:
             failures.append(Unreadable(str(wheel.package.path), str(error)))
-    return results, failures
+    return Outcome(results, failures, left_alone)
 
 
-class _InputWheel:
-    def __init__(self, path: Path, request: RewriteRequest, options: ScanOptions) -> None:
+class _WheelRewriter:
+    def __init__(self, wheel: InputWheel, request: RewriteRequest, options: ScanOptions) -> None:
+        self._input = wheel
         self._request = request
         self._options = options
-        self._file_state = _file_state(path)
-        packages = [] if path.is_dir() else scan_file(path, options)
-        if not packages or packages[0].form is not PackageForm.WHEEL:
-            raise InputError("it is not a wheel")
-        self.package: Package = packages[0]
+        self.package = wheel.package
 
     def runtime_users(self, linker: WheelLinker) -> RuntimeUsers | None:
         if not self.package.binaries or self.package.metadata is None:
@@ -100,7 +92,7 @@ class _InputWheel:
             raise WheelcheckError(f"another input also becomes `{plan.name}`")
         try:
             with Path(package.path).open("rb") as file:
-                self._require_unchanged()
+                self._input.require_unchanged()
                 archive = Archive(FileBytes(file), package.path.name, self._options.limits)
                 if request.check_isa:
                     check_isa(package, archive, plan)
@@ -135,15 +127,11 @@ class _InputWheel:
             packer.pack(plan, file)
             new = reread(file, destination, package, archive, self._options)
             findings = tuple(verify(new, package, plan, linker))
-            self._require_unchanged()
+            self._input.require_unchanged()
             if not overwritten:
                 publish(file, destination)
         notes = (*plan.notes, *packer.notes)
         return RewriteResult(package.name, plan, destination, None, findings, notes)
-
-    def _require_unchanged(self) -> None:
-        if _file_state(Path(self.package.path)) != self._file_state:
-            raise InputError("it changed while it was being read")
 
 
 def _identity(path: Path) -> _FileIdentity | None:
@@ -152,11 +140,3 @@ def _identity(path: Path) -> _FileIdentity | None:
     except OSError:
         return None
     return status.st_dev, status.st_ino
-
-
-def _file_state(path: Path) -> tuple[int, ...]:
-    try:
-        status = path.stat()
-    except OSError as error:
-        raise InputError(f"it cannot be read: {error.strerror}") from None
-    return status.st_ino, status.st_size, status.st_mtime_ns

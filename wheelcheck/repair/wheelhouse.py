@@ -74,7 +74,7 @@ class Wheelhouse:
         to_repair = [paths[c.package.name] for c in contexts if c.package.name in unfit]
         with self._options.display.progress_bar() as progress:
             scan = replace(self._options.scan, progress=progress)
-            results, failures = rewrite(to_repair, request, settings, scan, beside=fitting)
+            results, failures, _ = rewrite(to_repair, request, settings, scan, beside=fitting)
         copies = [self._copy(paths[package.name], errors) for package in fitting]
         self.results += (r for r in (*copies, *results, *refused) if r not in self.results)
         self.failures += failures

@@ -13,6 +13,7 @@ from wheelcheck.api import make_settings
 from wheelcheck.cli import options, rewriting
 from wheelcheck.index.pinned_inputs import with_downloads
 from wheelcheck.model.settings import Settings
+from wheelcheck.repair.model import Outcome
 from wheelcheck.repair.options import PATCHERS, RepairOptions, RewriteRequest
 from wheelcheck.support.errors import WheelcheckError
 from wheelcheck.targets.machine import Machine
@@ -187,7 +188,8 @@ def command(
 
         house = Wheelhouse(request, settings, supply)
         house.fill(given, [_with_a_system(machine, backport) for machine in machines])
-        return rewriting.report("repair", house.results, house.failures, rewrite, house.commands)
+        outcome = Outcome(house.results, house.failures)
+        return rewriting.report("repair", outcome, rewrite, house.commands)
     oldest = min(machines, key=lambda machine: (not machine.libc, machine.libc_version or ()))
     with with_downloads(rewrite.wheels, oldest, supply) as paths:
         pairs = zip(paths, rewrite.wheels, strict=True)

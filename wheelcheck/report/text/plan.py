@@ -7,19 +7,24 @@ from typing import Any
 from wheelcheck.audit.run import Report
 from wheelcheck.model.findings import Finding
 from wheelcheck.repair.edits.registry import EDIT_KINDS
-from wheelcheck.repair.model import EditedFile, Plan, RewriteResult
+from wheelcheck.repair.model import EditedFile, LeftAlone, Outcome, Plan, RewriteResult
 from wheelcheck.report.as_json import dump, plain
 from wheelcheck.report.text.backport import write_backport
 from wheelcheck.report.text.findings import write_alike
 from wheelcheck.report.text.page import Page
-from wheelcheck.scan.inputs import Unreadable
 from wheelcheck.support.wording import counted
 
 _MOST_FILES = 12
 
 
-def results_as_json(results: Sequence[RewriteResult], failed: Sequence[Unreadable]) -> str:
-    return dump({"wheels": list(map(_result, results)), "failed": plain(failed)})
+def results_as_json(outcome: Outcome) -> str:
+    return dump(
+        {
+            "wheels": list(map(_result, outcome.results)),
+            "failed": plain(outcome.failures),
+            "left_alone": plain(outcome.left_alone),
+        }
+    )
 
 
 def _result(result: RewriteResult) -> dict[str, Any]:
@@ -65,6 +70,13 @@ def write_results(page: Page, results: Sequence[RewriteResult], dry_run: bool) -
     for result in results:
         if result.findings or not result.copied:
             _write_result(page, result, dry_run)
+
+
+def write_left_alone(page: Page, files: Sequence[LeftAlone]) -> None:
+    if files:
+        page.heading(f"Left alone, and not copied: {counted(len(files), 'file')}")
+    for file in files:
+        page.line(f"{file.input}: {file.reason}", "  ", hang=4)
 
 
 def _write_result(page: Page, result: RewriteResult, dry_run: bool) -> None:
