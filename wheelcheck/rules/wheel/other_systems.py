@@ -27,7 +27,8 @@ WRONG_SYSTEM = RULES.declare(
     remedy="build the wheel on the system that its tag names, or correct the tag",
 )
 
-_MAC_ARCHITECTURES = ("arm64", "x86_64", "i386", "ppc64", "ppc")
+_FIRST_MACOS_OF = {"arm64": (11, 0), **dict.fromkeys(("x86_64", "i386", "ppc64", "ppc"), (10, 0))}
+_MAC_HINT = "set MACOSX_DEPLOYMENT_TARGET to a release such as 14.0; arm64 needs at least 11.0"
 _WINDOWS_PLATFORMS = ("win32", "win_amd64", "win_arm64", "win_arm32", "win_ia64")
 
 
@@ -67,7 +68,8 @@ def check_platform_tags(context: PackageContext) -> Iterator[Finding]:
     if package.form is PackageForm.WHEEL and not any(map(_may_install, package.platform_tags)):
         for name in package.platform_tags:
             message = f"`{name}` is not a platform tag that installers are known to take"
-            yield INVALID_TAG.finding(package, None, message, [NameEvidence(name)])
+            hint = _MAC_HINT if system_of(name) == "macOS" else None
+            yield INVALID_TAG.finding(package, None, message, [NameEvidence(name)], hint=hint)
 
 
 def _may_install(platform: str) -> bool:
@@ -75,9 +77,11 @@ def _may_install(platform: str) -> bool:
         major, minor, *_ = *platform.split("_")[1:3], ""
         if not all(part.isdigit() and len(part) < 3 for part in (major, minor)):
             return False
-        # From macOS 11 on, pip lists the minor version 0 alone.
-        version = int(major), int(minor)
-        return any(platform in mac_platforms(version, arch) for arch in _MAC_ARCHITECTURES)
+        # From macOS 11 on, which every arm64 Mac has, pip lists the minor version 0 alone.
+        return any(
+            platform in mac_platforms(max((int(major), int(minor)), first_release), arch)
+            for arch, first_release in _FIRST_MACOS_OF.items()
+        )
     if platform.startswith("win"):
         return platform in _WINDOWS_PLATFORMS
     return platform == "any" or "linux" in platform or system_of(platform) is not None
