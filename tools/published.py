@@ -8,6 +8,8 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
+from packaging.version import Version
+
 from tools.cache import cached_folder
 from wheelcheck.formats.zip.limits import Limits
 from wheelcheck.index.downloads import AS_STORED, hashes_of
@@ -28,6 +30,17 @@ def published_file(name: str) -> Path:
 
 
 published_wheel = published_file
+
+
+def published_release(project: str, version: str) -> Path:
+    """A folder with every file of a release."""
+
+    def download(folder: Path) -> None:
+        with closing(Indexes(IndexOptions(), Limits())) as indexes:
+            for file in indexes.releases(project)[Version(version)].files:
+                _save(file, folder / file.name, indexes)
+
+    return cached_folder(f"releases/{project}-{version}", download)
 
 
 def _listing_of(name: str, indexes: Indexes) -> IndexFile:
