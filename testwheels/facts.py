@@ -143,6 +143,21 @@ def package(
     return replace(wheel, **changes)
 
 
+def sdist(project: str = "demo", version: str = "1.0") -> Package:
+    folder = f"{project.replace('-', '_')}-{version}"
+    info = f"Metadata-Version: 2.4\nName: {project}\nVersion: {version}\n"
+    return Package(
+        name=f"{folder}.tar.gz",
+        path=PurePath(f"{folder}.tar.gz"),
+        form=PackageForm.SDIST,
+        members=(member(f"{folder}/PKG-INFO"), member(f"{folder}/pyproject.toml")),
+        binaries=(),
+        metadata=parse_metadata(folder, {"METADATA": info}.get),
+        archive=ArchiveFacts(size=1000, data_descriptors=(), stray_bytes=0),
+        read_member={f"{folder}/PKG-INFO": info.encode()}.__getitem__,
+    )
+
+
 def with_metadata(wheel: Package, **changes: Any) -> Package:
     assert wheel.metadata is not None
     return replace(wheel, metadata=replace(wheel.metadata, **changes))

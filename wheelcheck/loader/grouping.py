@@ -87,7 +87,7 @@ def _pins_a_rival(one: Package, other: Package, releases: _Releases) -> bool:
 
 
 def pythons_of(package: Package) -> frozenset[tuple[str, int, int]]:
-    return _interpreters(package.tags)
+    return interpreters_of(package.tags)
 
 
 def _go_together(one: Package, other: Package) -> bool:
@@ -100,7 +100,7 @@ def _go_together(one: Package, other: Package) -> bool:
     return (
         project_of(one) != project_of(other)
         and _same_system(one, other)
-        and not _interpreters(one.tags).isdisjoint(_interpreters(other.tags))
+        and not interpreters_of(one.tags).isdisjoint(interpreters_of(other.tags))
     )
 
 
@@ -123,7 +123,7 @@ def _without_release(platform: str) -> str:
 
 
 @cache
-def _interpreters(tags: frozenset[Tag]) -> frozenset[tuple[str, int, int]]:
+def interpreters_of(tags: frozenset[Tag]) -> frozenset[tuple[str, int, int]]:
     """The (implementation, major, minor) that take a tag. `cpt` is free-threaded CPython."""
     found: set[tuple[str, int, int]] = set()
     for tag in tags:

@@ -3,23 +3,25 @@
 import re
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
-from itertools import combinations
+from itertools import combinations, product
 
 from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from wheelcheck.formats.wheel.systems import system_of
 from wheelcheck.gpu.facts import GpuFit, LibraryUsage
 from wheelcheck.loader.grouping import pins, pythons_of
 from wheelcheck.loader.installation import Installation, project_of
 from wheelcheck.model.evidence import FileEvidence, NameEvidence
 from wheelcheck.model.findings import Area, Breaks, Finding, Fix, Severity
 from wheelcheck.model.rules import OTHER_NODES
+from wheelcheck.model.slots import ANY, Interpreter, machines_of, slots_of
 from wheelcheck.rules.context import PackageContext
 from wheelcheck.rules.rule_set import RuleSet
 from wheelcheck.scan.facts import Member, Package, PackageForm
 from wheelcheck.support.wording import counted, listed, quoted
-from wheelcheck.targets.markers import marker_environment
+from wheelcheck.targets.markers import SYSTEM_MARKER, marker_environment, other_system_markers
 
 RULES = RuleSet("Releases")
 
@@ -31,8 +33,8 @@ PIN_CONFLICT = RULES.declare(
     breaks=Breaks.NO_TAG,
     summary="A wheel requires another version of a wheel than the one given with it.",
     explanation="The set cannot be installed as it stands, usually because a stale wheel lies in "
-    "the folder. Markers are evaluated for the Pythons that both wheels install on. Among "
-    "requirements under different extras, one that holds is enough.",
+    "the folder. Markers are evaluated for the Pythons and platforms that both wheels install on. "
+    "Among requirements under different extras, one that holds is enough.",
     remedy="build all the wheels from one version, and clear the folder first",
 )
 VERSIONS_DIFFER = RULES.declare(
@@ -115,8 +117,11 @@ def _pairs(contexts: Sequence[PackageContext]) -> Iterator[tuple[PackageContext,
 def _check_versions(contexts: Sequence[PackageContext]) -> Iterator[Finding]:
     """Several releases may lie side by side, so two projects need only share one version."""
     releases: dict[str, dict[str, Package]] = {}
+    built = {c.package.project for c in contexts if c.package.form is not PackageForm.SDIST}
     for context in contexts:
         package, name = context.package, project_of(context.package) or ""
+        if package.form is PackageForm.SDIST and name in built:
+            continue  # Users get the wheels, so an sdist of the right version mends nothing.
         if package.metadata and any(fnmatchcase(name, p) for p in context.settings.same_version):
             number = re.match(r"[0-9]+(\.[0-9]+)*|", package.metadata.version)
             releases.setdefault(name, {})[number[0] if number else ""] = package
@@ -136,13 +141,14 @@ def _check_pins(package: Package, other: Package) -> Iterator[Finding]:
     if not requirements:
         return
     version, unmet = other.metadata.version, []
-    for python in sorted(pythons_of(package) & pythons_of(other)):
-        applying = [r for r in requirements if _applies(r, package, python)]
+    pythons = sorted(pythons_of(package) & pythons_of(other))
+    for python, system in product(pythons, _shared_systems(package, other)):
+        applying = [r for r in requirements if _applies(r, python, system)]
         optional = [r for r in applying if "extra" in str(r.marker)]
         failing = [r for r in applying if not _admits(r, version)]
         always = [r for r in failing if r not in optional]
         if not always and (not failing or len(failing) < len(applying)):
-            return  # With this Python the pair installs.
+            return  # There the pair installs.
         unmet += always or failing
     if unmet:
         wanted = f"{unmet[0].name}{unmet[0].specifier}"
@@ -157,15 +163,29 @@ def _admits(requirement: Requirement, version: str) -> bool:
         return not requirement.specifier
 
 
-def _applies(requirement: Requirement, package: Package, python: tuple[str, int, int]) -> bool:
-    """On Linux with that Python, under whichever extra it names."""
+def _shared_systems(package: Package, other: Package) -> list[dict[str, str] | None]:
+    """For each platform that both install on, the markers' values, as far as they are known."""
+    ours, theirs = (
+        {machine for slot in slots_of(p) for machine in machines_of(slot.platform)} - {ANY}
+        for p in (package, other)
+    )
+    shared = ours & theirs or ours or theirs
+    if not shared or any(system_of(platform) is None for platform in shared):
+        return [{"platform_machine": package.arch or other.arch or "x86_64"}]
+    return [system for platform in sorted(shared) for system in other_system_markers(platform)]
+
+
+def _applies(requirement: Requirement, python: Interpreter, system: dict[str, str] | None) -> bool:
+    """With that Python on that system, under whichever extra it names."""
     if requirement.marker is None:
         return True
+    if system is None and SYSTEM_MARKER.search(str(requirement.marker)):
+        return False
     kind, major, minor = python
-    system = marker_environment(kind, (major, minor), package.arch or "x86_64")
+    values = marker_environment(kind, (major, minor), "") | (system or {})
     extras = ["", *re.findall(r'extra == "([^"]*)"', str(requirement.marker))]
     try:
-        return any(requirement.marker.evaluate({**system, "extra": extra}) for extra in extras)
+        return any(requirement.marker.evaluate({**values, "extra": extra}) for extra in extras)
     except (UndefinedComparison, UndefinedEnvironmentName, KeyError):
         return True
 
