@@ -7,12 +7,14 @@ from wheelcheck.cpu.scan import scan_cpu
 from wheelcheck.formats.elf.dynamic import Dynamic
 from wheelcheck.formats.elf.facts import is_loadable, read_facts
 from wheelcheck.formats.elf.image import ElfImage, MalformedElf, TableTooLarge
+from wheelcheck.formats.elf.spans import read_spans
 from wheelcheck.formats.elf.validation.validate import validate
 from wheelcheck.gpu.facts import NO_GPU
 from wheelcheck.gpu.scan import scan_gpu
 from wheelcheck.scan.facts import Binary, Member
 from wheelcheck.scan.numpy_use import scan_numpy_use
 from wheelcheck.scan.options import ScanOptions
+from wheelcheck.scan.stated_versions import stated_version
 
 ScannedMember = tuple[Member, Binary | None]  # Only a loadable ELF file has a binary.
 
@@ -29,7 +31,8 @@ def scan_elf(member: Member, data: bytes | mmap.mmap, options: ScanOptions) -> S
             return member, Binary(member, elf, FileCpu(elf.arch), NO_GPU)
         gpu = scan_gpu(dynamic, member.name)
         cpu = scan_cpu(dynamic, member.name, options.cpu_scan, options.jobs)
-        return member, Binary(member, elf, cpu, gpu, scan_numpy_use(image, elf))
+        numpy, version = scan_numpy_use(image, elf), stated_version(dynamic, member.name)
+        return member, Binary(member, elf, cpu, gpu, numpy, read_spans(image), version)
     except MalformedElf as error:
         return member._replace(malformed=str(error)), None
     except TableTooLarge as error:

@@ -16,7 +16,9 @@ from packaging.utils import canonicalize_name, canonicalize_version
 from wheelcheck.cpu.facts import FileCpu
 from wheelcheck.formats.elf.facts import ElfFacts, ElfKind
 from wheelcheck.formats.elf.linkage import Import
+from wheelcheck.formats.elf.spans import NO_SPANS, FileSpans
 from wheelcheck.formats.wheel.metadata import Metadata
+from wheelcheck.formats.wheel.sboms import Component
 from wheelcheck.formats.wheel.systems import other_system
 from wheelcheck.formats.zip.reader import ArchiveFacts
 from wheelcheck.gpu.facts import FileGpu
@@ -53,6 +55,7 @@ class Member(NamedTuple):
     opens_globally: bool = False  # That code mentions RTLD_GLOBAL.
     code_format: str = ""  # Such as "Mach-O", for native code in a wheel for another system.
     link_target: str = ""  # Of a link in an sdist.
+    components: tuple[Component, ...] = ()  # What it lists, if it is an SBOM.
 
     @property
     def is_symlink(self) -> bool:
@@ -68,6 +71,8 @@ class Binary:
     cpu: FileCpu
     gpu: FileGpu
     numpy: NumpyUse | None = None
+    spans: FileSpans = NO_SPANS
+    stated_version: str | None = None  # The release that a well-known library says it is.
 
     @property
     def name(self) -> str:

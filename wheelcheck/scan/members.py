@@ -10,6 +10,7 @@ from contextlib import suppress
 from itertools import chain
 
 from wheelcheck.formats.elf.image import MAGIC
+from wheelcheck.formats.wheel.sboms import is_readable_sbom, read_components
 from wheelcheck.formats.wheel.systems import code_format
 from wheelcheck.formats.zip.reader import DamagedMember
 from wheelcheck.scan.binaries import ScannedMember, scan_elf
@@ -49,6 +50,8 @@ def scan_member(
         head = next(chunks, b"")
         is_elf = listed.is_for_linux and head.startswith(MAGIC)
         elf = _whole(listed, chain([head], chunks)) if is_elf else None
+        if is_sbom := not is_elf and is_readable_sbom(listed.name, listed.size):
+            head += b"".join(chunks)
         if hasher:
             for _ in chunks:
                 pass
@@ -58,17 +61,22 @@ def scan_member(
     if elf is not None:
         return scan_elf(_member(listed, digest), elf, options)
     member = _member(listed, digest, head.startswith(b"#!"))
+    if is_sbom:
+        return member._replace(components=tuple(read_components(head))), None
     if not listed.is_for_linux:
         return member._replace(code_format=code_format(head, listed.name)), None
     return with_openings(member, head) if listed.name.endswith(".py") else member, None
 
 
-def describe_member(listed: SourceMember, read_python: bool) -> Member:
+def describe_member(listed: SourceMember, beside_binaries: bool) -> Member:
     """The facts of a member that needs no scan, since it is neither hashed nor an ELF file."""
     member = _member(listed, listed.stated_digest())
-    if read_python and listed.name.endswith(".py"):
+    if beside_binaries and listed.name.endswith(".py"):
         with suppress(DamagedMember):
             return with_openings(member, b"".join(listed.chunks()))
+    if beside_binaries and is_readable_sbom(listed.name, listed.size):
+        with suppress(DamagedMember):
+            return member._replace(components=tuple(read_components(b"".join(listed.chunks()))))
     return member
 
 

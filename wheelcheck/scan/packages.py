@@ -105,9 +105,9 @@ def _package(
         if member in scanned and (binary := scanned[member][1]):
             by_name[member.name] = binary
     binaries = tuple(by_name[name] for name in sorted(by_name))
-    # The libraries that Python code opens only matter in a package that has binaries.
+    # SBOMs, and the libraries that Python code opens, only matter in a package that has binaries.
     members = tuple(
-        scanned[m][0] if m in scanned else describe_member(m, read_python=bool(binaries))
+        scanned[m][0] if m in scanned else describe_member(m, beside_binaries=bool(binaries))
         for m in listed
     )
     return Package(

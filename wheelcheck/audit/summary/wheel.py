@@ -1,14 +1,13 @@
 """The facts about one input."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import StrEnum
 
 from wheelcheck.audit.summary.bundled import BundledLibrary, bundled_libraries
 from wheelcheck.audit.summary.cpu import CpuSummary, cpu_facts
 from wheelcheck.audit.summary.gpu import GpuSummary, gpu_facts
 from wheelcheck.audit.summary.trees import Tree
-from wheelcheck.model.findings import INTERNAL
 from wheelcheck.rules.context import PackageContext
 from wheelcheck.rules.linking.versions import needed_symbols
 from wheelcheck.rules.wheel.earned_tag import best_tag, newest_policy
@@ -59,7 +58,7 @@ class WheelSummary:
     trees: tuple[Tree, ...] | None = None  # Only when asked for.
     other_system: str | None = None  # Such as "macOS", for a wheel that is not for Linux.
     is_sdist: bool = False
-    bundled: tuple[BundledLibrary, ...] = field(default=(), metadata=INTERNAL)
+    bundled: tuple[BundledLibrary, ...] = ()
 
     @property
     def unread_kind(self) -> str | None:

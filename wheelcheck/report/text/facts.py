@@ -2,6 +2,7 @@
 
 from wheelcheck.audit.run import Report
 from wheelcheck.audit.summary.wheel import LibrarySupplier, WheelSummary
+from wheelcheck.report.text.contents import write_bundled
 from wheelcheck.report.text.findings import write_not_checked
 from wheelcheck.report.text.hardware import write_cpu, write_gpu
 from wheelcheck.report.text.page import Page
@@ -22,6 +23,7 @@ def write_facts(page: Page, report: Report, wheel: WheelSummary) -> None:
         page.field("code", f"{counted(len(wheel.elf_files), 'ELF file')} for {system}")
     _write_versions(page, wheel)
     _write_libraries(page, wheel)
+    write_bundled(page, wheel.bundled)
     write_cpu(page, wheel.cpu)
     write_gpu(page, wheel.gpu)
     _write_compilers(page, wheel)
