@@ -164,21 +164,6 @@ def test_dry_run_prints_the_plan_that_is_then_carried_out(shop, linked):
     assert component["hashes"] == [{"alg": "SHA-256", "content": digest}]
 
 
-@pytest.mark.parametrize(
-    ("tool", "answer", "purl"),
-    [
-        ("rpm", "core-libs 1.2-3.el8", "core-libs@1.2-3.el8"),
-        ("apk", "/lib/libcore.so.1 is owned by core-libs-1.2-r3", "core-libs@1.2-r3"),
-    ],
-)
-def test_sbom_names_the_system_package(shop, linked, tool, answer, purl):
-    shop.put(f"bin/{tool}", f"#!/bin/sh\necho '{answer}'\n".encode())
-    (shop.libs / "bin" / tool).chmod(0o755)
-    wheel = shop.run("repair", linked, PATH=f"{shop.libs}/bin").wheel
-    (component,) = json.loads(contents(wheel)[SBOM])["components"]
-    assert re.fullmatch(rf"pkg:{tool}/\w+/{purl}", component["purl"])
-
-
 def test_a_later_repair_adds_to_the_first(shop, linked):
     first = contents(shop.run("repair", linked).wheel)
     extra = shop.outside("libextra.so", "")

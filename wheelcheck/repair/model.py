@@ -1,11 +1,11 @@
 """The plan of a repair, and its result."""
 
 import stat
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from wheelcheck.formats.elf.facts import ElfFacts
 from wheelcheck.model.findings import Finding
@@ -64,6 +64,20 @@ class Backport(NamedTuple):
     warnings: tuple[str, ...]
 
 
+class Provenance(NamedTuple):
+    """Where one bundled library came from, and under which licences."""
+
+    file: str  # Its name in the new wheel.
+    package: str | None = None
+    version: str | None = None
+    purl: str | None = None
+    licence: str | None = None  # As its package spells it.
+    spdx: str | None = None
+    mentioned: tuple[str, ...] = ()  # Further licences, which may be those of other files.
+    copyleft: Literal["stated", "mentioned"] | None = None
+    texts: tuple[str, ...] = ()  # The members of the new wheel that hold the licence texts.
+
+
 @dataclass(frozen=True)
 class Plan:
     name: str  # The new wheel's file name.
@@ -75,6 +89,8 @@ class Plan:
     older_tag_blockers: tuple[Finding, ...] = ()  # Given only with `--rebind`.
     backport: Backport | None = None
     notes: tuple[str, ...] = ()
+    provenance: tuple[Provenance, ...] = ()
+    licence_texts: Mapping[str, bytes] = field(default_factory=dict)  # The members to add.
 
 
 class Refusal(Exception):

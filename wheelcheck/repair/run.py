@@ -90,6 +90,10 @@ class _WheelRewriter:
         plan = WheelPlanner(context, request, linker, self._options, runtimes).plan()
         if plan.name in planned_names:
             raise WheelcheckError(f"another input also becomes `{plan.name}`")
+        if any(file.bundled_from for file in plan.files):
+            from wheelcheck.repair.licences.carry import with_licences
+
+            plan = with_licences(plan, package)
         try:
             with Path(package.path).open("rb") as file:
                 self._input.require_unchanged()

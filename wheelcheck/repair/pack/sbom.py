@@ -1,7 +1,6 @@
 """A CycloneDX list of the bundled libraries, without times or paths, so it is reproducible."""
 
 import json
-import posixpath
 from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote
@@ -10,28 +9,18 @@ from packaging.utils import canonicalize_name
 
 from wheelcheck import __version__
 from wheelcheck.formats.wheel.metadata import Metadata
-from wheelcheck.repair.model import Backport, EditedFile
-from wheelcheck.repair.pack.backport_record import AddedLibrary, added_libraries
-from wheelcheck.repair.pack.owners import SystemPackage, owners_of
+from wheelcheck.repair.model import EditedFile, Plan, Provenance
 from wheelcheck.repair.plan.bundled_names import hex_digest
 
 SBOM = "sboms/wheelcheck.cdx.json"
 
 
-def sbom(
-    metadata: Metadata,
-    bundled: Sequence[EditedFile],
-    backport: Backport | None,
-    earlier: bytes | None,
-) -> bytes:
+def sbom(metadata: Metadata, plan: Plan, earlier: bytes | None) -> bytes:
     """`earlier` is the list that a previous repair of this wheel wrote."""
     purl = f"pkg:pypi/{canonicalize_name(metadata.project)}@{quote(metadata.version, safe='')}"
-    owners = owners_of([file.bundled_from for file in bundled if file.bundled_from])
+    files = {file.name: file for file in plan.files}
     components = _components_of(earlier)
-    for file in bundled:
-        owner = owners.get(file.bundled_from) if file.bundled_from else None
-        added = added_libraries(backport).get(posixpath.basename(file.name))
-        components[file.name] = _component(file, owner, added)
+    components |= {entry.file: _component(files[entry.file], entry) for entry in plan.provenance}
     wheel = {"name": metadata.project, "version": metadata.version, "purl": purl}
     document = {
         "bomFormat": "CycloneDX",
@@ -47,20 +36,30 @@ def sbom(
     return (json.dumps(document, indent=2) + "\n").encode()
 
 
-def _component(
-    file: EditedFile, owner: SystemPackage | None, added: AddedLibrary | None
-) -> dict[str, Any]:
+def _component(file: EditedFile, origin: Provenance) -> dict[str, Any]:
     """The hash is that of the library as it was found, so that it can be looked up elsewhere."""
-    identity = {"name": added.project if added else file.before.base_name}
-    if added and added.version:
-        identity["version"] = added.version
-    return {
+    component = {
         "type": "library",
         "bom-ref": file.name,
-        **(owner._asdict() if owner else identity),
-        **({"licenses": [{"expression": added.licence}]} if added else {}),
+        "name": origin.package or file.before.base_name,
+        "version": origin.version,
+        "purl": origin.purl,
+        "licenses": _licences(origin),
+        "evidence": origin.mentioned and {"licenses": _named(origin.mentioned)},
         "hashes": [{"alg": "SHA-256", "content": hex_digest(file.before)}],
+        "properties": [{"name": "wheelcheck:license-file", "value": text} for text in origin.texts],
     }
+    return {key: value for key, value in component.items() if value}
+
+
+def _licences(origin: Provenance) -> list[dict[str, Any]]:
+    if origin.spdx:
+        return [{"expression": origin.spdx}]
+    return _named([origin.licence] if origin.licence else [f"See {t}" for t in origin.texts[:1]])
+
+
+def _named(names: Sequence[str]) -> list[dict[str, Any]]:
+    return [{"license": {"name": name}} for name in names]
 
 
 def _components_of(document: bytes | None) -> dict[str, Any]:

@@ -5,7 +5,6 @@ import hashlib
 import stat
 import tempfile
 import time
-from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
@@ -16,7 +15,7 @@ from wheelcheck.formats.zip.reader import Archive
 from wheelcheck.formats.zip.writer import BLOCK, UNIX, ArchiveWriter, Header, Timestamp
 from wheelcheck.repair.model import EXECUTABLE_MODE, EditedFile, Plan
 from wheelcheck.repair.options import RewriteRequest
-from wheelcheck.repair.pack.backport_record import BACKPORT_RECORD, backport_record, licence_files
+from wheelcheck.repair.pack.backport_record import BACKPORT_RECORD, backport_record
 from wheelcheck.repair.pack.dist_info import record_file, with_tags
 from wheelcheck.repair.pack.launcher import launcher_for
 from wheelcheck.repair.plan.prediction import tags_for
@@ -85,22 +84,18 @@ class WheelPacker:
         for file in plan.files:
             if file.moved_from:
                 generated[file.moved_from] = launcher_for(file.name), EXECUTABLE_MODE
-        if bundled := [file for file in plan.files if file.bundled_from]:
+        if plan.provenance:
             from wheelcheck.repair.pack.sbom import SBOM, sbom
 
             name = f"{metadata.folder}/{SBOM}"
-            generated[name] = sbom(metadata, bundled, plan.backport, self._read(name)), _PLAIN_MODE
-        for name, content in self._backport_members(plan):
-            generated[f"{metadata.folder}/{name}"] = content, _PLAIN_MODE
-        return generated
-
-    def _backport_members(self, plan: Plan) -> Iterator[tuple[str, bytes]]:
+            generated[name] = sbom(metadata, plan, self._read(name)), _PLAIN_MODE
         if plan.backport:
             with Path(self._package.path).open("rb") as source:
                 digest = hashlib.file_digest(source, "sha256").hexdigest()
-            earlier = self._read(f"{self._metadata.folder}/{BACKPORT_RECORD}")
-            yield BACKPORT_RECORD, backport_record(self._package, digest, plan, earlier)
-            yield from licence_files(plan.backport)
+            name = f"{metadata.folder}/{BACKPORT_RECORD}"
+            record = backport_record(self._package, digest, plan, self._read(name))
+            generated[name] = record, _PLAIN_MODE
+        return generated | {name: (text, _PLAIN_MODE) for name, text in plan.licence_texts.items()}
 
     def _read(self, name: str) -> bytes | None:
         entry = self._entries.get(name)

@@ -7,7 +7,7 @@ from typing import Any
 from wheelcheck.audit.run import Report
 from wheelcheck.model.findings import Finding
 from wheelcheck.repair.edits.registry import EDIT_KINDS
-from wheelcheck.repair.model import EditedFile, LeftAlone, Outcome, Plan, RewriteResult
+from wheelcheck.repair.model import EditedFile, LeftAlone, Outcome, Plan, Provenance, RewriteResult
 from wheelcheck.report.as_json import dump, plain
 from wheelcheck.report.text.backport import write_backport
 from wheelcheck.report.text.findings import write_alike
@@ -42,6 +42,7 @@ def _result(result: RewriteResult) -> dict[str, Any]:
             "left": plain(plan.omitted),
             "limits": plain(plan.older_tag_blockers),
             "backport": plain(plan.backport),
+            "licences": plain(plan.provenance),
         },
         "findings": plain(result.findings),
         "notes": list(result.notes),
@@ -115,6 +116,8 @@ def _write_plan(page: Page, plan: Plan, in_full: bool) -> None:
     for file in plan.files:
         if file.bundled_from:
             page.field("bundle", f"{file.bundled_from} as {file.name}")
+    for line in dict.fromkeys(_licence_of(entry) for entry in plan.provenance if entry.package):
+        page.field("licence", line)
     if plan.backport:
         write_backport(page, plan.backport)
         if not in_full:
@@ -133,6 +136,11 @@ def _write_plan(page: Page, plan: Plan, in_full: bool) -> None:
             page.line(line, " " * 15, hang=17)
     if shown[most:]:
         page.field("patch", f"{counted(len(shown) - most, 'more file')}; `-v` shows them all")
+
+
+def _licence_of(entry: Provenance) -> str:
+    package = " ".join(filter(None, (entry.package, entry.version)))
+    return f"{package}: {entry.licence or ('see its text' if entry.texts else 'not stated')}"
 
 
 def _always_shown(file: EditedFile) -> bool:
