@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import click
 
@@ -12,8 +11,10 @@ from wheelcheck.cli import options
 from wheelcheck.cli.exits import FAILED, INCOMPLETE, PASSED, print_error
 from wheelcheck.cli.groups import option_group
 from wheelcheck.cli.output import new_page, print_output
+from wheelcheck.cli.repair_config import ConfigFlags, config_options
 from wheelcheck.cpu.scan import Mode
 from wheelcheck.model.settings import Settings
+from wheelcheck.repair.configuration import Configuration
 from wheelcheck.repair.model import Outcome
 from wheelcheck.repair.options import RewriteRequest
 from wheelcheck.report.text.plan import results_as_json, write_left_alone, write_results
@@ -28,7 +29,7 @@ class RewriteFlags:
     wheels: tuple[str, ...]
     wheel_dir: str
     dry_run: bool
-    policy_file: Path | None
+    project: ConfigFlags
     output: options.OutputFlags
     resources: options.ResourceFlags
 
@@ -46,7 +47,7 @@ rewrite_options = option_group(
         help="The folder to write into.",
     ),
     click.option("--dry-run", is_flag=True, help="Print the plan, and write nothing."),
-    options.policy_file_option,
+    config_options,
     options.output_options,
     options.resource_options,
 )
@@ -65,14 +66,20 @@ def source_date_epoch() -> int | None:
     return int(text)
 
 
-def run(verb: str, request: RewriteRequest, settings: Settings, flags: RewriteFlags) -> int:
+def run(
+    verb: str,
+    request: RewriteRequest,
+    settings: Settings,
+    configuration: Configuration | None,
+    flags: RewriteFlags,
+) -> int:
     """Rewrite the wheels, print what was done, and return the exit status."""
     from wheelcheck.repair.run import rewrite
 
     if not flags.wheels:
         raise click.UsageError("Missing argument 'WHEEL...'.")
     with flags.resources.start_scan(cpu_scan_for(settings)) as scan:
-        outcome = rewrite(flags.wheels, request, settings, scan)
+        outcome = rewrite(flags.wheels, request, settings, scan, configuration=configuration)
     return report(verb, outcome, flags)
 
 

@@ -29,11 +29,12 @@ class WheelLinker:
     companions: Companions
 
     def link(self, package: Package, excluded: Iterable[str] = ()) -> PackageContext:
-        patterns = (*self.settings.exclude, *map(glob.escape, excluded))
         installation, _ = next(installations([package, *self.companions.of(self.given, package)]))
-        return PackageContext(
-            package, Links(installation), replace(self.settings, exclude=patterns)
-        )
+        return PackageContext(package, Links(installation), self.excluding(excluded).settings)
+
+    def excluding(self, libraries: Iterable[str]) -> "WheelLinker":
+        patterns = (*self.settings.exclude, *map(glob.escape, libraries))
+        return replace(self, settings=replace(self.settings, exclude=patterns))
 
 
 def faults(context: PackageContext) -> list[Finding]:

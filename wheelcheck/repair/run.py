@@ -1,12 +1,14 @@
 """Take each wheel through plan, patch, pack and verify."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from wheelcheck.formats.random_access import FileBytes
 from wheelcheck.formats.zip.reader import Archive, DamagedMember
 from wheelcheck.model.settings import Settings
 from wheelcheck.repair.companions import Companions
+from wheelcheck.repair.configuration import Configuration
 from wheelcheck.repair.inputs import InputWheel, sort_inputs
 from wheelcheck.repair.judging import WheelLinker, archive_errors
 from wheelcheck.repair.model import Outcome, Plan, Refusal, RewriteResult
@@ -22,6 +24,7 @@ from wheelcheck.scan.facts import Package
 from wheelcheck.scan.options import ScanOptions
 from wheelcheck.sources.inputs import Inputs, Unreadable
 from wheelcheck.support.errors import InputError, WheelcheckError
+from wheelcheck.support.wording import quoted
 
 _FileIdentity = tuple[int, int]
 
@@ -32,42 +35,56 @@ def rewrite(
     settings: Settings,
     options: ScanOptions,
     beside: Sequence[Package] = (),
+    configuration: Configuration | None = None,
 ) -> Outcome:
     """One bad wheel stops no other.
 
     `beside` are wheels that will be installed with these, and are not rewritten.
     """
     paths, found, left_alone, failures = sort_inputs(inputs, options)
-    wheels = [_WheelRewriter(wheel, request, options) for wheel in found]
+    companions = Companions([*(wheel.package for wheel in found), *beside])
+    wheels = [
+        _WheelRewriter(wheel, request, settings, options, companions, configuration)
+        for wheel in found
+    ]
     results: list[RewriteResult] = []
-    companions = Companions([*(wheel.package for wheel in wheels), *beside])
-    linkers = {wheel: WheelLinker(settings, wheel.package, companions) for wheel in wheels}
     runtimes: Mapping[str, RuntimeChoice] = {}
     if request.repair and request.repair.backport:
-        users = [wheel.runtime_users(linker) for wheel, linker in linkers.items()]
+        users = [wheel.runtime_users() for wheel in wheels]
         runtimes = choose_runtimes([u for u in users if u], request.repair, options)
     planned_names: set[str] = set()
     input_files = {identity: path for path in paths if (identity := _identity(path))}
-    for wheel, linker in linkers.items():
+    for wheel in wheels:
         try:
-            results.append(result := wheel.rewrite(linker, runtimes, input_files, planned_names))
-            planned_names.update([result.plan.name] if result.plan else ())
-        except Refusal as refusal:
-            name = wheel.package.name
-            results.append(RewriteResult(name, refusal.plan, None, str(refusal), refusal.findings))
+            results.append(result := wheel.rewrite(runtimes, input_files, planned_names))
+            planned_names.update([result.plan.name] if result.plan and not result.refusal else ())
         except WheelcheckError as error:
             failures.append(Unreadable(str(wheel.package.path), str(error)))
     return Outcome(results, failures, left_alone)
 
 
 class _WheelRewriter:
-    def __init__(self, wheel: InputWheel, request: RewriteRequest, options: ScanOptions) -> None:
+    def __init__(
+        self,
+        wheel: InputWheel,
+        request: RewriteRequest,
+        settings: Settings,
+        options: ScanOptions,
+        companions: Companions,
+        configuration: Configuration | None,
+    ) -> None:
+        self.package = wheel.package
+        if configuration:
+            request = configuration.request_for(self.package, request)
+            settings = configuration.settings_for(self.package, settings)
         self._input = wheel
         self._request = request
         self._options = options
-        self.package = wheel.package
+        self._configuration = configuration
+        self._linker = WheelLinker(settings, self.package, companions)
 
-    def runtime_users(self, linker: WheelLinker) -> RuntimeUsers | None:
+    def runtime_users(self) -> RuntimeUsers | None:
+        linker = self._linker
         if not self.package.binaries or self.package.metadata is None:
             return None
         planner = WheelPlanner(linker.link(self.package), self._request, linker, self._options, {})
@@ -78,16 +95,46 @@ class _WheelRewriter:
 
     def rewrite(
         self,
-        linker: WheelLinker,
         runtimes: Mapping[str, RuntimeChoice],
         inputs: Mapping[_FileIdentity, Path],
         planned_names: Collection[str],
     ) -> RewriteResult:
-        package, request = self.package, self._request
+        try:
+            result = self._carry_out(*self._plan(runtimes), inputs, planned_names)
+        except Refusal as refusal:
+            name = self.package.name
+            result = RewriteResult(name, refusal.plan, None, str(refusal), refusal.findings)
+        if not (self._configuration and result.plan):
+            return result
+        notes = self._configuration.notes_on(result.plan, self.package)
+        return replace(result, notes=(*result.notes, *notes))
+
+    def _plan(self, runtimes: Mapping[str, RuntimeChoice]) -> tuple[Plan, WheelLinker]:
+        """A file that was only found is asked last, for the libraries that stop the wheel."""
+        package, linker, configuration = self.package, self._linker, self._configuration
         context = linker.link(package)
         if damaged := archive_errors(context):
             raise Refusal("the input is damaged", damaged)
-        plan = WheelPlanner(context, request, linker, self._options, runtimes).plan()
+        try:
+            planner = WheelPlanner(context, self._request, linker, self._options, runtimes)
+            return planner.plan(), linker
+        except Refusal as refusal:
+            if not (configuration and (allowed := configuration.allowed_among(refusal, package))):
+                raise
+        linker = linker.excluding(allowed)
+        context = linker.link(package)
+        plan = WheelPlanner(context, self._request, linker, self._options, runtimes).plan()
+        note = f"users must have {quoted(allowed)}, which `{configuration.path}` allows"
+        return replace(plan, notes=(*plan.notes, note)), linker
+
+    def _carry_out(
+        self,
+        plan: Plan,
+        linker: WheelLinker,
+        inputs: Mapping[_FileIdentity, Path],
+        planned_names: Collection[str],
+    ) -> RewriteResult:
+        package, request = self.package, self._request
         if plan.name in planned_names:
             raise WheelcheckError(f"another input also becomes `{plan.name}`")
         if any(file.bundled_from for file in plan.files):

@@ -11,6 +11,7 @@ from wheelcheck.index.options import SupplyOptions
 from wheelcheck.index.supply import WheelSupply
 from wheelcheck.model.findings import Finding, errors_among
 from wheelcheck.model.settings import Settings
+from wheelcheck.repair.configuration import Configuration
 from wheelcheck.repair.judging import HARDWARE
 from wheelcheck.repair.model import RewriteResult
 from wheelcheck.repair.options import RewriteRequest
@@ -30,7 +31,14 @@ from wheelcheck.targets.policy.lowering import CXX_RUNTIME
 
 
 class Wheelhouse:
-    def __init__(self, request: RewriteRequest, settings: Settings, options: SupplyOptions) -> None:
+    def __init__(
+        self,
+        request: RewriteRequest,
+        settings: Settings,
+        options: SupplyOptions,
+        configuration: Configuration | None = None,
+    ) -> None:
+        self._configuration = configuration
         self._request, self._settings, self._options = request, settings, options
         self.results: list[RewriteResult] = []
         self.failures: list[Unreadable] = []
@@ -74,7 +82,9 @@ class Wheelhouse:
         to_repair = [paths[c.package.name] for c in contexts if c.package.name in unfit]
         with self._options.display.progress_bar() as progress:
             scan = replace(self._options.scan, progress=progress)
-            results, failures, _ = rewrite(to_repair, request, settings, scan, beside=fitting)
+            results, failures, _ = rewrite(
+                to_repair, request, settings, scan, fitting, self._configuration
+            )
         copies = [self._copy(paths[package.name], errors) for package in fitting]
         self.results += (r for r in (*copies, *results, *refused) if r not in self.results)
         self.failures += failures

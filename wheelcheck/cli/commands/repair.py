@@ -9,7 +9,6 @@ from pathlib import Path
 import click
 from click.core import ParameterSource
 
-from wheelcheck.api import make_settings
 from wheelcheck.cli import options, rewriting
 from wheelcheck.index.pinned_inputs import with_downloads
 from wheelcheck.model.settings import Settings
@@ -144,13 +143,18 @@ def command(
     \b
     Examples:
       wheelcheck repair -w wheelhouse dist/demo-1.0-*-linux_x86_64.whl
+      wheelcheck repair --config pyproject.toml dist/
       wheelcheck repair --dry-run --rebind --plat manylinux2014 dist/
       wheelcheck repair --backport --target centos-7 jaxlib==0.10.2
       wheelcheck repair --backport --target centos-7 -r requirements.txt -w wheelhouse
     """
     if runtime and not backport:
         raise click.UsageError("`--runtime` is for `--backport`")
-    settings = make_settings(None, rewrite.policy_file, exclude, target.read_targets())
+    targets = target.read_targets()
+    has_system = any(machine.libc_version for machine in targets.machines)
+    may_choose_tag = not (_is_typed("plat") or no_update_tags or has_system)
+    settings, configuration = rewrite.project.read(exclude, may_choose_tag)
+    settings = replace(settings, targets=targets)
     tag = _chosen_tag(plat, target, settings)
     variables = ["AUDITWHEEL_LD_LIBRARY_PATH", *(["LD_LIBRARY_PATH"] if ldpaths is None else [])]
     repair_options = RepairOptions(
@@ -182,11 +186,15 @@ def command(
     )
     given = listed.with_inputs(rewrite.wheels, "WHEEL...")
     supply = rewrite.resources.for_supply(rewriting.cpu_scan_for(settings), not no_cache)
-    machines = _machines_to_download_for(tag, settings)
+    machines = _machines_to_download_for(
+        (configuration and configuration.general_tag) or tag, settings
+    )
     if given.files:
         from wheelcheck.repair.wheelhouse import Wheelhouse
 
-        house = Wheelhouse(request, settings, supply)
+        # A file that was only found is about the project's own wheels, and these are not.
+        named = configuration if rewrite.project.config else None
+        house = Wheelhouse(request, settings, supply, named)
         house.fill(given, [_with_a_system(machine, backport) for machine in machines])
         outcome = Outcome(house.results, house.failures)
         return rewriting.report("repair", outcome, rewrite, house.commands)
@@ -194,7 +202,9 @@ def command(
     with with_downloads(rewrite.wheels, oldest, supply) as paths:
         pairs = zip(paths, rewrite.wheels, strict=True)
         request = replace(request, given_as={Path(p): given for p, given in pairs if p != given})
-        return rewriting.run("repair", request, settings, replace(rewrite, wheels=tuple(paths)))
+        return rewriting.run(
+            "repair", request, settings, configuration, replace(rewrite, wheels=tuple(paths))
+        )
 
 
 def _chosen_tag(plat: str, target: options.TargetFlags, settings: Settings) -> LinuxTag | None:
@@ -203,8 +213,7 @@ def _chosen_tag(plat: str, target: options.TargetFlags, settings: Settings) -> L
         if target.targets:
             raise WheelcheckError("no target says which C library it has; probe the nodes again")
         return rewriting.requested_tag(plat, settings)
-    source = click.get_current_context().get_parameter_source("plat")
-    if source is ParameterSource.COMMANDLINE and plat != "auto":
+    if _is_typed("plat") and plat != "auto":
         raise click.UsageError("`--plat` and a target's system both choose the tag; give one")
     return None
 
@@ -228,10 +237,14 @@ def _with_a_system(machine: Machine, backport: bool) -> Machine:
     return replace(machine, libc="glibc", libc_version=OLDEST_GLIBC)
 
 
+def _is_typed(option: str) -> bool:
+    return click.get_current_context().get_parameter_source(option) is ParameterSource.COMMANDLINE
+
+
 def _options_to_repeat(context: click.Context) -> Iterator[str]:
     """The options that were typed, less those that a hint's command sets or has no use for."""
     for option in context.command.params:
-        is_typed = context.get_parameter_source(option.name or "") is ParameterSource.COMMANDLINE
+        is_typed = _is_typed(option.name or "")
         if is_typed and isinstance(option, click.Option) and option.name not in _NOT_REPEATED:
             value = context.params[option.name or ""]
             for item in value if option.multiple else [value]:

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import click
 
-from wheelcheck.api import make_settings
 from wheelcheck.cli import options, rewriting
 from wheelcheck.repair.judging import linux_tag
 from wheelcheck.repair.options import RewriteRequest
@@ -31,7 +30,7 @@ def command(plat: str, exclude: tuple[str, ...], rewrite: rewriting.RewriteFlags
       wheelcheck retag dist/demo-1.0-*-linux_x86_64.whl
       wheelcheck retag --plat manylinux_2_28 -w out dist/
     """
-    settings = make_settings(None, rewrite.policy_file, exclude)
+    settings, configuration = rewrite.project.read(exclude, may_choose_tag=False)
     unportable = linux_tag(plat) if plat.startswith("linux_") else None
     request = RewriteRequest(
         Path(rewrite.wheel_dir),
@@ -40,4 +39,4 @@ def command(plat: str, exclude: tuple[str, ...], rewrite: rewriting.RewriteFlags
         source_date_epoch=rewriting.source_date_epoch(),
         dry_run=rewrite.dry_run,
     )
-    return rewriting.run("retag", request, settings, rewrite)
+    return rewriting.run("retag", request, settings, configuration, rewrite)

@@ -27,6 +27,10 @@ class Policies:
         tags = (LinuxTag(name, None) for name in {*shipped, *self._custom})
         self.tags = sorted(tags, key=lambda tag: (tag.libc, tag.libc_version))
 
+    @property
+    def has_custom(self) -> bool:
+        return bool(self._custom)
+
     def table(self, name: str) -> PolicyTable:
         return self._custom.get(name) or read_toml(name.partition("_")[0], f"{name}.toml")
 
