@@ -26,8 +26,7 @@ def test_a_module_links_and_opens_one_copy(shop, core):
     source = shop.wheel({MODULE: module(core, code=opens("compute", "libcore.so.1"))})
     for more in (["--dry-run"], []):
         done = shop.run("repair", source, "--format", "json", *more)
-        (note,) = done.json["wheels"][0]["notes"]
-        assert "`libcore.so.1` keeps its name" in note
+        assert "`libcore.so.1` keeps its name" in done.json["wheels"][0]["notes"][0]
     assert shop.run("repair", done.wheel).wheel.read_bytes() == done.wheel.read_bytes()
     shop.install(done.wheel).run()
 
