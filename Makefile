@@ -55,6 +55,7 @@ bench: $(READY)
 	$(BIN)/python -m benchmarks.backport
 	$(BIN)/python -m benchmarks.locks
 	$(BIN)/python -m benchmarks.images
+	$(BIN)/python -m benchmarks.stripping
 
 fuzz: $(READY)
 	$(BIN)/python -m pip install --quiet atheris

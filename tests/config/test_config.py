@@ -201,7 +201,7 @@ def test_zip_forms_that_only_pypi_refuses(spoil, about, wheelcheck, tmp_path):
 
 
 def test_pypi_size_limit_can_be_set(wheelcheck, tmp_path, monkeypatch):
-    monkeypatch.setattr("wheelcheck.rules.release.project.PYPI_SIZE_LIMIT", 1024)
+    monkeypatch.setattr("wheelcheck.rules.release.size.PYPI_SIZE_LIMIT", 1024)
     path = wheel(extension()).write(tmp_path)
 
     assert "PyPI's default limit" in wheelcheck("check", path, "--pypi").words

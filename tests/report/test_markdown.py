@@ -15,7 +15,7 @@ from wheelcheck.model.evidence import Remark
 from wheelcheck.model.findings import NotChecked
 from wheelcheck.report.markdown import to_markdown
 from wheelcheck.report.text.matrix import AREA_TITLES
-from wheelcheck.rules.release.project import TOO_LARGE
+from wheelcheck.rules.release.size import TOO_LARGE
 
 OWN_TAGS = {*"h2 h3 p ul li strong code pre table thead tbody tr th td".split()}  # noqa: SIM905
 PIECES = [*"`*_~[]()<>&!|\\#@$:-+=. \n1ab", "``", "www.a.b", "http://a.b", "a@b.c", "&lt;", "<i>"]

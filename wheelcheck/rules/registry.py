@@ -19,7 +19,7 @@ from wheelcheck.rules.environment import (
 from wheelcheck.rules.hardware import cpu, gpu
 from wheelcheck.rules.linking import hidden, opened, search_paths, sonames
 from wheelcheck.rules.linking.registry import PLATFORM_RULE_SETS
-from wheelcheck.rules.release import project, pypi, regressions, sets
+from wheelcheck.rules.release import project, pypi, regressions, sets, size
 from wheelcheck.rules.wheel import (
     archive,
     foreign,
@@ -59,6 +59,7 @@ RULE_SETS = (
     record.RULES,
     sdists.RULES,
     project.RULES,
+    size.RULES,
     pypi.RULES,
     sets.RULES,
     regressions.RULES,

@@ -15,6 +15,7 @@ from wheelcheck.scan.facts import Binary, Member
 from wheelcheck.scan.numpy_use import scan_numpy_use
 from wheelcheck.scan.options import ScanOptions
 from wheelcheck.scan.stated_versions import stated_version
+from wheelcheck.scan.strip_saving import strip_saving
 
 ScannedMember = tuple[Member, Binary | None]  # Only a loadable ELF file has a binary.
 
@@ -32,7 +33,9 @@ def scan_elf(member: Member, data: bytes | mmap.mmap, options: ScanOptions) -> S
         gpu = scan_gpu(dynamic, member.name)
         cpu = scan_cpu(dynamic, member.name, options.cpu_scan, options.jobs)
         numpy, version = scan_numpy_use(image, elf), stated_version(dynamic, member.name)
-        return member, Binary(member, elf, cpu, gpu, numpy, read_spans(image), version)
+        spans = read_spans(image)
+        saving = strip_saving(image, spans, member.packed_size)
+        return member, Binary(member, elf, cpu, gpu, numpy, spans, version, saving)
     except MalformedElf as error:
         return member._replace(malformed=str(error)), None
     except TableTooLarge as error:

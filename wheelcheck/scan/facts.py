@@ -6,6 +6,7 @@ import stat
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
+from heapq import nlargest
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -56,6 +57,7 @@ class Member(NamedTuple):
     code_format: str = ""  # Such as "Mach-O", for native code in a wheel for another system.
     link_target: str = ""  # Of a link in an sdist.
     components: tuple[Component, ...] = ()  # What it lists, if it is an SBOM.
+    packed_size: int = 0  # As a ZIP archive stores it.
 
     @property
     def is_symlink(self) -> bool:
@@ -73,6 +75,7 @@ class Binary:
     numpy: NumpyUse | None = None
     spans: FileSpans = NO_SPANS
     stated_version: str | None = None  # The release that a well-known library says it is.
+    strip_saving: int = 0  # An estimate, in bytes of its archive.
 
     @property
     def name(self) -> str:
@@ -152,6 +155,17 @@ class Package:
     def files(self) -> list[Member]:
         """The members without folder entries, which installers skip."""
         return [member for member in self.members if not member.name.endswith("/")]
+
+    def largest(self, count: int) -> list[Member]:
+        """The files that take the most room in it."""
+        return nlargest(count, self.files, key=lambda member: member.packed_size or member.size)
+
+    @property
+    def strip_saving(self) -> int | None:
+        """About how many bytes `repair --strip` would save. None if that has nothing to work on."""
+        if self.form is not PackageForm.WHEEL or not self.binaries:
+            return None
+        return max(sum(binary.strip_saving for binary in self.binaries), 0)
 
     @cached_property
     def project(self) -> str | None:

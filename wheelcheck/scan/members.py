@@ -81,10 +81,15 @@ def describe_member(listed: SourceMember, beside_binaries: bool) -> Member:
 
 
 def _member(listed: SourceMember, digest: str, is_script: bool = False) -> Member:
-    installed, size, mode = listed.installed_path(), listed.size, listed.mode
-    target = listed.link_target
     return Member(
-        listed.name, installed, size, mode, digest, is_script=is_script, link_target=target
+        listed.name,
+        listed.installed_path(),
+        listed.size,
+        listed.mode,
+        digest,
+        is_script=is_script,
+        link_target=listed.link_target,
+        packed_size=listed.packed_size(),
     )
 
 

@@ -34,6 +34,9 @@ class ArchiveMember(SourceMember):
     def chunks(self) -> Iterator[bytes]:
         return self._archive.chunks(self._entry)
 
+    def packed_size(self) -> int:
+        return self._entry.compress_size
+
 
 class _WheelMember(ArchiveMember):
     __slots__ = ()

@@ -56,6 +56,10 @@ class SourceMember(ABC):
         """Its contents as a memory map, if that is possible without copying them."""
         return None
 
+    def packed_size(self) -> int:
+        """The room that it takes in its archive, where each member is compressed alone."""
+        return 0
+
     def stated_digest(self) -> str:
         """What identifies its contents when they are not hashed."""
         return ""

@@ -23,3 +23,10 @@ def size_text(size: int) -> str:
     if not power:
         return f"{size} bytes"
     return f"{size / 1024**power:.1f}".removesuffix(".0") + f" {_POWERS[power - 1]}iB"
+
+
+def saving_text(saving: int, whole: int) -> str:
+    """An estimate, to follow "would save"."""
+    if saving * 100 < whole or not saving:
+        return "next to nothing"
+    return f"about {size_text(saving)} ({saving / whole:.0%})"

@@ -45,7 +45,7 @@ class BundledLibrary:
 
 
 def bundled_libraries(package: Package) -> tuple[BundledLibrary, ...]:
-    members = bundled_members(package)
+    members = _bundled_members(package)
     if not members:
         return ()
     binaries = {binary.name: binary for binary in package.binaries}
@@ -61,7 +61,7 @@ def bundled_libraries(package: Package) -> tuple[BundledLibrary, ...]:
     return tuple(sorted(libraries, key=lambda library: (library.name.lower(), library.file)))
 
 
-def bundled_members(package: Package) -> list[Member]:
+def _bundled_members(package: Package) -> list[Member]:
     """The shared libraries that are no extension modules, whether its own or another project's."""
     if package.other_system:
         return [member for member in package.files if _is_other_systems_library(member)]

@@ -7,6 +7,7 @@ from enum import StrEnum
 from wheelcheck.audit.summary.bundled import BundledLibrary, bundled_libraries
 from wheelcheck.audit.summary.cpu import CpuSummary, cpu_facts
 from wheelcheck.audit.summary.gpu import GpuSummary, gpu_facts
+from wheelcheck.audit.summary.sizes import SizeSummary, size_facts
 from wheelcheck.audit.summary.trees import Tree
 from wheelcheck.rules.context import PackageContext
 from wheelcheck.rules.linking.versions import needed_symbols
@@ -55,6 +56,7 @@ class WheelSummary:
     compilers: Mapping[str, tuple[str, ...]]  # The files that each compiler had a part in.
     cpu: CpuSummary
     gpu: GpuSummary
+    sizes: SizeSummary
     trees: tuple[Tree, ...] | None = None  # Only when asked for.
     other_system: str | None = None  # Such as "macOS", for a wheel that is not for Linux.
     is_sdist: bool = False
@@ -72,6 +74,7 @@ def summarise(context: PackageContext) -> WheelSummary:
     for binary in package.binaries:
         for compiler in binary.elf.compilers:
             compilers.setdefault(compiler, []).append(binary.name)
+    bundled = bundled_libraries(package)
     return WheelSummary(
         name=package.name,
         path=str(package.path),
@@ -88,7 +91,8 @@ def summarise(context: PackageContext) -> WheelSummary:
         gpu=gpu_facts(context.gpu),
         other_system=package.other_system,
         is_sdist=package.form is PackageForm.SDIST,
-        bundled=bundled_libraries(package),
+        sizes=size_facts(package, bundled),
+        bundled=bundled,
     )
 
 

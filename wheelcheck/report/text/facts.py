@@ -2,7 +2,7 @@
 
 from wheelcheck.audit.run import Report
 from wheelcheck.audit.summary.wheel import LibrarySupplier, WheelSummary
-from wheelcheck.report.text.contents import write_bundled
+from wheelcheck.report.text.contents import write_bundled, write_sizes
 from wheelcheck.report.text.findings import write_not_checked
 from wheelcheck.report.text.hardware import write_cpu, write_gpu
 from wheelcheck.report.text.page import Page
@@ -27,6 +27,7 @@ def write_facts(page: Page, report: Report, wheel: WheelSummary) -> None:
     write_cpu(page, wheel.cpu)
     write_gpu(page, wheel.gpu)
     _write_compilers(page, wheel)
+    write_sizes(page, wheel.size, wheel.sizes)
     write_not_checked(
         page, (item for item in report.not_checked if item.wheel == wheel.name), report
     )

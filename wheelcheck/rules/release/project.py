@@ -9,11 +9,7 @@ from wheelcheck.model.findings import Area, Breaks, Finding, Fix, Severity
 from wheelcheck.model.settings import Ignore, Settings
 from wheelcheck.rules.context import PackageContext
 from wheelcheck.rules.rule_set import RuleSet
-from wheelcheck.scan.facts import PackageForm
-from wheelcheck.support.sizes import size_text
 from wheelcheck.support.wording import quoted
-
-PYPI_SIZE_LIMIT = 100 << 20
 
 RULES = RuleSet("Releases")
 
@@ -39,17 +35,6 @@ EXPORT_MISSING = RULES.declare(
     explanation="`required-exports` maps a pattern on file names to symbols. Some file that "
     "matches must export each of them, so a pattern that matches no file fails too.",
     remedy="check the visibility flags and the version script",
-)
-TOO_LARGE = RULES.declare(
-    id="too-large",
-    severity=Severity.ERROR,
-    area=Area.NONE,
-    fixed_by=Fix.WHEEL,
-    breaks=Breaks.NO_TAG,
-    summary="The wheel is over the size limit.",
-    explanation="The limit is `max-size`. With `--pypi` it defaults to PyPI's own 100 MiB, which "
-    "projects can ask to have raised.",
-    remedy="strip the libraries or split the wheel; if the limit is higher for you, set `max-size`",
 )
 UNUSED_IGNORE = RULES.declare(
     id="unused-ignore",
@@ -85,16 +70,6 @@ def check_project_rules(context: PackageContext) -> Iterator[Finding]:
             yield EXPORT_MISSING.finding(
                 package, first, message, map(SymbolEvidence, missing), about=pattern
             )
-    limit = PYPI_SIZE_LIMIT if settings.max_size is None and settings.pypi else settings.max_size
-    if limit is not None and package.size > limit and package.form is not PackageForm.INSTALLED:
-        whose = "the limit" if settings.max_size is not None else "PyPI's default limit"
-        message = f"it is {size_text(package.size)}, over {whose} of {size_text(limit)}"
-        largest = sorted(package.members, key=lambda member: -member.size)[:3]
-        evidence = [
-            Remark(f"{member.name}, {size_text(member.size)} unpacked", topic="largest")
-            for member in largest
-        ]
-        yield TOO_LARGE.finding(package, None, message, evidence)
 
 
 def apply_ignores_and_severities(
