@@ -9,8 +9,8 @@ from pathlib import Path
 from tools.published import published_wheel
 
 _TAGS = "cp311-cp311-manylinux_2_17_x86_64.manylinux2014_x86_64"
-RELEASES = ("h5py-3.10.0", "uvloop-0.19.0", "numpy-1.26.4", "lxml-5.1.0", "pandas-2.0.3")
-RELEASES += ("grpcio-1.62.0", "psycopg2_binary-2.9.9", "scipy-1.11.4")
+RELEASES = ["h5py-3.10.0", "uvloop-0.19.0", "numpy-1.26.4", "lxml-5.1.0", "pandas-2.0.3"]
+RELEASES += ["grpcio-1.62.0", "psycopg2_binary-2.9.9", "scipy-1.11.4"]
 
 
 def _wheelcheck(*arguments: str | Path) -> str:

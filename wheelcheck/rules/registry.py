@@ -19,7 +19,8 @@ from wheelcheck.rules.environment import (
 from wheelcheck.rules.hardware import cpu, gpu
 from wheelcheck.rules.linking import hidden, opened, search_paths, sonames
 from wheelcheck.rules.linking.registry import PLATFORM_RULE_SETS
-from wheelcheck.rules.release import project, pypi, regressions, sets, size
+from wheelcheck.rules.release import project, regressions, sets, size
+from wheelcheck.rules.release.pypi import checks as pypi
 from wheelcheck.rules.wheel import (
     archive,
     foreign,

@@ -58,6 +58,7 @@ class Member(NamedTuple):
     link_target: str = ""  # Of a link in an sdist.
     components: tuple[Component, ...] = ()  # What it lists, if it is an SBOM.
     packed_size: int = 0  # As a ZIP archive stores it.
+    encrypted_by: str = ""  # Such as "PyArmor", for Python code in an archive.
 
     @property
     def is_symlink(self) -> bool:

@@ -14,6 +14,7 @@ from wheelcheck.formats.wheel.sboms import is_readable_sbom, read_components
 from wheelcheck.formats.wheel.systems import code_format
 from wheelcheck.formats.zip.reader import DamagedMember
 from wheelcheck.scan.binaries import ScannedMember, scan_elf
+from wheelcheck.scan.encrypted_code import with_encryption
 from wheelcheck.scan.facts import Member
 from wheelcheck.scan.options import ScanOptions
 from wheelcheck.sources.source import SourceMember
@@ -60,7 +61,7 @@ def scan_member(
     digest = encode_digest(hasher.digest()) if hasher else listed.stated_digest()
     if elf is not None:
         return scan_elf(_member(listed, digest), elf, options)
-    member = _member(listed, digest, head.startswith(b"#!"))
+    member = with_encryption(_member(listed, digest, head.startswith(b"#!")), lambda: head)
     if is_sbom:
         return member._replace(components=tuple(read_components(head))), None
     if not listed.is_for_linux:
@@ -71,6 +72,8 @@ def scan_member(
 def describe_member(listed: SourceMember, beside_binaries: bool) -> Member:
     """The facts of a member that needs no scan, since it is neither hashed nor an ELF file."""
     member = _member(listed, listed.stated_digest())
+    if not listed.is_for_linux:  # It is in an sdist.
+        return with_encryption(member, lambda: next(listed.chunks(), b""))
     if beside_binaries and listed.name.endswith(".py"):
         with suppress(DamagedMember):
             return with_openings(member, b"".join(listed.chunks()))

@@ -3,13 +3,16 @@
 import posixpath
 import stat
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
-from wheelcheck.formats.images.identify import is_image
+from wheelcheck.formats.images.identify import HEAD_SIZE, compression_of, is_image
 from wheelcheck.formats.images.storage import Span, Storage
 from wheelcheck.formats.images.tar import TarEntry, tar_entries
 from wheelcheck.formats.sdist import SdistName, holds_a_project
 from wheelcheck.formats.wheel.metadata import Metadata, parse_metadata
+from wheelcheck.formats.zip.framing import Oddity
 from wheelcheck.formats.zip.identify import describe_non_archive
 from wheelcheck.formats.zip.limits import Limits
 from wheelcheck.formats.zip.reader import Archive, ArchiveFacts, DamagedMember
@@ -18,6 +21,8 @@ from wheelcheck.sources.layout import loose_path
 from wheelcheck.sources.source import PackageForm, PackageListing, Source, SourceMember
 from wheelcheck.support.errors import InputError
 from wheelcheck.support.file_trees import DISK
+
+_NOT_GZIP = Oddity("an sdist that is not a tar file compressed with gzip")
 
 
 class _ZipMember(ArchiveMember):
@@ -58,11 +63,13 @@ def sdist_source(path: Path, name: SdistName, limits: Limits) -> Source | None:
     if data.read_at(0, 2) == b"PK":
         archive = Archive(data, path.name, limits)
         members, facts = [_ZipMember(archive, e) for e in archive.entries], archive.facts()
+        facts = facts._replace(oddities=(_NOT_GZIP,))
     elif is_image(path):  # It starts as a tar file or a compressed one.
         storage = Storage(limits, data.size)
         inflated = storage.inflated(data)
-        entries = tar_entries(inflated, storage, is_verified=inflated is not data)
-        members, facts = list(map(_TarMember, entries)), ArchiveFacts(data.size, (), 0)
+        entries = list(tar_entries(inflated, storage, is_verified=inflated is not data))
+        members = list(map(_TarMember, entries))
+        facts = ArchiveFacts(data.size, (), 0, tuple(_oddities_of_tar(data, entries, limits)))
     else:
         raise InputError(describe_non_archive(data.read_at(0, 512), path.name))
     if not holds_a_project(member.name for member in members):
@@ -79,6 +86,17 @@ def sdist_source(path: Path, name: SdistName, limits: Limits) -> Source | None:
         read_member=kept.__getitem__,
     )
     return Source(path.name, [listing])
+
+
+def _oddities_of_tar(data: Span, entries: Sequence[TarEntry], limits: Limits) -> Iterator[Oddity]:
+    if compression_of(data.read_at(0, HEAD_SIZE)) != "gzip":
+        yield _NOT_GZIP
+    if sparse := next((entry.name for entry in entries if entry.is_sparse), None):
+        yield Oddity("a sparse member of a tar file", sparse)
+    # gzip leaves a ZIP among the last members much as it is, and its end record can be found.
+    with suppress(InputError, OSError):
+        Archive(data, "", limits)
+        yield Oddity("a tar file that can also be read as a ZIP")
 
 
 def _top_folder(members: Sequence[SourceMember]) -> str:
@@ -103,4 +121,4 @@ def _metadata(folder: str, name: SdistName, content: bytes | None) -> Metadata:
     """Without PKG-INFO, the file name tells the project and the version."""
     stated = f"Name: {name.project}\nVersion: {name.version}\n"
     text = stated if content is None else content.decode("utf-8-sig", "replace")
-    return parse_metadata(folder, {"METADATA": text}.get)
+    return replace(parse_metadata(folder, {"METADATA": text}.get), content=content)

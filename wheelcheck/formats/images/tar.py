@@ -21,6 +21,7 @@ class TarEntry(NamedTuple):
     seconds: int  # When it was modified.
     target: str = ""  # Of a link.
     contents: Span | None = None
+    is_sparse: bool = False
 
 
 class _HeaderReader(SpanReader):
@@ -72,4 +73,4 @@ def _entry(
         raise InputError(f"its tar data is cut short in `{info.name}`")
     else:
         contents = Span(data.file, data.start + info.offset_data, info.size)
-    return TarEntry(info.name, stat.S_IFREG | permissions, seconds, contents=contents)
+    return TarEntry(info.name, stat.S_IFREG | permissions, seconds, "", contents, info.issparse())

@@ -42,6 +42,10 @@ class Metadata:
     license_files: tuple[str, ...]
     record: tuple[RecordRow, ...] | None
     problems: tuple[tuple[str, str], ...]  # (member, what is wrong with it)
+    # Only an archive has these. An upload is judged by the exact bytes.
+    content: bytes | None = None  # Of METADATA or PKG-INFO.
+    entry_points: bytes | None = None
+    record_has_blank_line: bool = False
 
 
 def dist_info_folders(names: Iterable[str]) -> list[str]:
@@ -54,20 +58,28 @@ def read_metadata(archive: Archive, folders: list[str], file_name: str, limits: 
     folder = next((folder for folder in folders if _project_of(folder) == wanted), folders[0])
     entries = {entry.filename: entry for entry in archive.entries}
 
-    def text_of(name: str) -> str | None:
+    def content_of(name: str) -> bytes | None:
         if (entry := entries.get(f"{folder}/{name}")) is None:
             return None
         limits.enforce("metadata", entry.file_size, f"its {name} has {entry.file_size:,} bytes")
         try:
-            return b"".join(archive.chunks(entry)).decode("utf-8-sig", "replace")
+            return b"".join(archive.chunks(entry))
         except DamagedMember:
             return None  # The scan reports the damage when it hashes the member.
 
-    metadata = parse_metadata(folder, text_of)
-    expected = (f"{folder}/{name}" for name in ("METADATA", "WHEEL", "RECORD"))
+    contents = {name: content_of(name) for name in ("METADATA", "WHEEL", "RECORD")}
+    texts = {n: c.decode("utf-8-sig", "replace") for n, c in contents.items() if c is not None}
+    metadata = parse_metadata(folder, texts.get)
+    expected = (f"{folder}/{name}" for name in contents)
     problems = [(name, "is missing") for name in expected if name not in entries]
     problems += [(other, "is a second `.dist-info` folder") for other in folders if other != folder]
-    return replace(metadata, problems=(*problems, *metadata.problems))
+    return replace(
+        metadata,
+        problems=(*problems, *metadata.problems),
+        content=contents["METADATA"],
+        entry_points=content_of("entry_points.txt"),
+        record_has_blank_line="" in texts.get("RECORD", "").splitlines(),
+    )
 
 
 def parse_metadata(folder: str, text_of: Callable[[str], str | None]) -> Metadata:

@@ -12,14 +12,19 @@ from typing import NamedTuple
 from zlib_ng import zlib_ng
 
 from wheelcheck.formats.random_access import RandomAccess, SeekableReader
+from wheelcheck.formats.zip.framing import (
+    DATA_DESCRIPTOR,
+    LOCAL_HEADER,
+    UTF8_NAME,
+    Oddity,
+    oddities,
+)
 from wheelcheck.formats.zip.identify import describe_non_archive
 from wheelcheck.formats.zip.limits import RATIO_APPLIES_ABOVE, Limits
 from wheelcheck.support.errors import InputError
 
 CHUNK = 1 << 20
-LOCAL_HEADER = struct.Struct("<4sHHHHHIIIHH")
-UTF8_NAME = 0x800
-_ENCRYPTED, _DATA_DESCRIPTOR = 0x1, 0x8
+_ENCRYPTED = 0x1
 _TAIL_SIZE = 1 << 17  # Holds the end records and the longest comment.
 
 
@@ -33,6 +38,7 @@ class ArchiveFacts(NamedTuple):
     size: int
     data_descriptors: tuple[str, ...]  # The members that have one.
     stray_bytes: int  # Before the first member, and after the end record.
+    oddities: tuple[Oddity, ...] = ()  # Other forms that installers bear with, but PyPI does not.
 
 
 class Archive:
@@ -58,8 +64,10 @@ class Archive:
         end = tail.rfind(b"PK\5\6")
         comment = int.from_bytes(tail[end + 20 : end + 22], "little")
         before = min((entry.header_offset for entry in self.entries), default=0)
-        descriptors = (e.filename for e in self.entries if e.flag_bits & _DATA_DESCRIPTOR)
-        return ArchiveFacts(self.size, tuple(descriptors), before + len(tail) - end - 22 - comment)
+        descriptors = (e.filename for e in self.entries if e.flag_bits & DATA_DESCRIPTOR)
+        stray_bytes = before + len(tail) - end - 22 - comment
+        odd = oddities(self._data, self.entries, self.size - len(tail) + end)
+        return ArchiveFacts(self.size, tuple(descriptors), stray_bytes, odd)
 
     def stored_chunks(self, entry: zipfile.ZipInfo) -> Iterator[bytes]:
         """The member's bytes as the archive stores them, still compressed."""

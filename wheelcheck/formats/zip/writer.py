@@ -11,7 +11,7 @@ from zipfile import ZIP_DEFLATED, ZipInfo
 
 from zlib_ng import zlib_ng
 
-from wheelcheck.formats.zip.reader import LOCAL_HEADER, UTF8_NAME
+from wheelcheck.formats.zip.framing import LOCAL_HEADER, UTF8_NAME
 
 BLOCK = 1 << 20
 UNIX = 3
