@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 from packaging.utils import canonicalize_name
 
-from wheelcheck.loader.installation import project_of
 from wheelcheck.model.findings import Area, Finding, Fix, Result, Severity, errors_among
 from wheelcheck.rules.context import PackageContext
 from wheelcheck.rules.environment.optional import roots_at_fault
@@ -105,7 +104,7 @@ def _all_dependents(
 ) -> tuple[str, ...]:
     queue, seen = [package], {package}
     for required in queue:
-        for dependent in dependents.get(project_of(required), ()):
+        for dependent in dependents.get(required.project, ()):
             if dependent not in seen:
                 seen.add(dependent)
                 queue.append(dependent)

@@ -16,7 +16,7 @@ from wheelcheck.audit.images import (
 )
 from wheelcheck.audit.nodes import judge_every_file, judge_imports, names_sought, on_node
 from wheelcheck.gpu.facts import Vendor
-from wheelcheck.loader.installation import Installation, project_of
+from wheelcheck.loader.installation import Installation
 from wheelcheck.model.findings import (
     Area,
     Finding,
@@ -194,8 +194,8 @@ class MachineFit:
             return False
         return any(
             other.metadata
-            and (project_of(other), other.metadata.version)
-            == (project_of(package), package.metadata.version)
+            and (other.project, other.metadata.version)
+            == (package.project, package.metadata.version)
             and not install_refusal(other, machine)
             for other in others
         )

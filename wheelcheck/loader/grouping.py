@@ -7,7 +7,7 @@ from functools import cache
 from packaging.tags import Tag
 from packaging.utils import canonicalize_version
 
-from wheelcheck.loader.installation import Installation, project_of
+from wheelcheck.loader.installation import Installation
 from wheelcheck.scan.facts import Package, PackageForm
 
 _Releases = Mapping[str | None, Sequence[Package]]  # The packages given, by project.
@@ -25,7 +25,7 @@ def installations(packages: Sequence[Package]) -> Iterator[tuple[Installation, l
     judged: set[Package] = set()
     releases: dict[str | None, list[Package]] = {}
     for package in packages:
-        releases.setdefault(project_of(package), []).append(package)
+        releases.setdefault(package.project, []).append(package)
     for first in packages:
         if first in judged:
             continue
@@ -52,12 +52,12 @@ class _CompatiblePackages:
     def add(self, package: Package) -> None:
         self.members.append(package)
         self._by_tags.setdefault(package.tags, package)
-        self._by_project.setdefault(project_of(package), package)
+        self._by_project.setdefault(package.project, package)
         for project in package.pinned:
             self._pinning.setdefault(project, []).append(package)
 
     def admits(self, package: Package) -> bool:
-        project = project_of(package)
+        project = package.project
         related = (self._by_project.get(name) for name in (project, *package.pinned))
         return all(
             _go_together(package, member) and not _pins_a_rival(package, member, self._releases)
@@ -68,7 +68,7 @@ class _CompatiblePackages:
 
 def pins(by: Package, package: Package) -> bool:
     """Whether one package requires exactly the version of the other."""
-    versions = by.pinned.get(project_of(package) or "", ())
+    versions = by.pinned.get(package.project or "", ())
     return (
         package.metadata is not None and canonicalize_version(package.metadata.version) in versions
     )
@@ -80,9 +80,9 @@ def _pins_a_rival(one: Package, other: Package, releases: _Releases) -> bool:
         pins(by, rival) and _go_together(by, rival)
         for by, package in ((one, other), (other, one))
         if package.form is PackageForm.WHEEL
-        and project_of(package) in by.pinned
+        and package.project in by.pinned
         and not pins(by, package)
-        for rival in releases[project_of(package)]
+        for rival in releases[package.project]
     )
 
 
@@ -98,7 +98,7 @@ def _go_together(one: Package, other: Package) -> bool:
     if one.form is PackageForm.INSTALLED:
         return one.path == other.path
     return (
-        project_of(one) != project_of(other)
+        one.project != other.project
         and _same_system(one, other)
         and not interpreters_of(one.tags).isdisjoint(interpreters_of(other.tags))
     )

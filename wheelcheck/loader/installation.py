@@ -65,7 +65,7 @@ class Installation:
 
     def package_named(self, project: str) -> Package | None:
         wanted = canonicalize_name(project)
-        return next((p for p in self.packages if project_of(p) == wanted), None)
+        return next((p for p in self.packages if p.project == wanted), None)
 
     def file_at(self, path: str) -> Binary | Member | None:
         return self.binaries.get(path) or self.files.get(path)
@@ -98,4 +98,4 @@ class Installation:
 
 
 def project_of(package: Package) -> str | None:
-    return canonicalize_name(package.metadata.project) if package.metadata else None
+    return package.project

@@ -7,7 +7,6 @@ from dataclasses import replace
 from wheelcheck.audit.summary.wheel import LibrarySupplier, WheelSummary
 from wheelcheck.formats.elf.facts import ElfKind
 from wheelcheck.gpu.facts import LibraryUsage
-from wheelcheck.loader.installation import project_of
 from wheelcheck.model.evidence import InstructionEvidence
 from wheelcheck.model.findings import Finding, Severity, files_at_fault
 from wheelcheck.model.state import AcceptedFinding, BuildState, driver_order
@@ -102,7 +101,7 @@ def state_of(
         libraries[library.name] = part if library.source is LibrarySupplier.SYSTEM else "other"
     return BuildState(
         name=package.name,
-        project=project_of(package) or stable_name(package.path.name),
+        project=package.project or stable_name(package.path.name),
         platform=f"{package.arch or 'any'}{' musl' if package.libc == 'musl' else ''}",
         version=metadata.version if metadata else "the old file",
         tag=claimed[0] if claimed else None,

@@ -8,7 +8,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import NormalizedName, canonicalize_name
 from packaging.version import InvalidVersion, Version
 
-from wheelcheck.loader.installation import Installation, project_of
+from wheelcheck.loader.installation import Installation
 from wheelcheck.model.evidence import FileEvidence, NameEvidence
 from wheelcheck.model.findings import Area, Breaks, Finding, Fix, Severity
 from wheelcheck.rules.context import PackageContext
@@ -67,7 +67,7 @@ _UNDER_NUMPY_2 = {
 def check_numpy(contexts: Sequence[PackageContext]) -> Iterator[Finding]:
     for installation in environments_of(contexts):
         packages = _in_effect(installation)
-        numpy = next((package for package in packages if project_of(package) == "numpy"), None)
+        numpy = next((package for package in packages if package.project == "numpy"), None)
         if numpy and (version := _version_of(numpy)):
             for package in packages:
                 if package is not numpy and any(binary.numpy for binary in package.binaries):

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator, Sequence
 
 from wheelcheck.formats.zip.reader import DamagedMember
-from wheelcheck.loader.installation import Installation, project_of
+from wheelcheck.loader.installation import Installation
 from wheelcheck.model.evidence import FileEvidence
 from wheelcheck.model.findings import Area, Breaks, Finding, Fix, NotChecked, Result, Severity
 from wheelcheck.model.rules import Rule
@@ -283,6 +283,6 @@ def _overwritten(
         names[0] if names else None,
         message,
         map(FileEvidence, names),
-        about=project_of(winner),
+        about=winner.project,
         hint=hint,
     )

@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from wheelcheck.formats.zip.reader import DamagedMember
-from wheelcheck.loader.installation import project_of
 from wheelcheck.rules.environment.file_roles import Role, role_of
 from wheelcheck.scan.facts import Member, Package
 from wheelcheck.sources.installed.state import InstallState
@@ -79,7 +78,7 @@ def rival_versions(packages: Sequence[Package]) -> Iterator[tuple[Package, Packa
     versions: dict[str | None, dict[str, Package]] = {}
     for package in packages:
         if package.metadata and package.metadata.version:
-            versions.setdefault(project_of(package), {})[package.metadata.version] = package
+            versions.setdefault(package.project, {})[package.metadata.version] = package
     for rivals in versions.values():
         if len(rivals) > 1:
             *losers, winner = sorted(rivals.values(), key=_intact_share)

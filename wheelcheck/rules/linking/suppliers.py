@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from packaging.utils import canonicalize_name
 
-from wheelcheck.loader.installation import project_of
 from wheelcheck.loader.process import Load, Need
 from wheelcheck.rules.context import PackageContext
 from wheelcheck.sources.layout import PREFIX, SITE_PACKAGES
@@ -47,7 +46,7 @@ def possible_suppliers(
         ),
         "the library is named like the dependency": lambda name: _words(name) & _words(stem),
         "the dependency is named like a package of this project's libraries": lambda name: (
-            _NATIVE_WORDS & set(name.split("-")) and _shares_a_word(name, project_of(package))
+            _NATIVE_WORDS & set(name.split("-")) and _shares_a_word(name, package.project)
         ),
     }
     for guess, points_at in signs.items():

@@ -12,7 +12,7 @@ from packaging.utils import canonicalize_name
 from wheelcheck.formats.wheel.systems import system_of
 from wheelcheck.gpu.facts import GpuFit, LibraryUsage
 from wheelcheck.loader.grouping import pins, pythons_of
-from wheelcheck.loader.installation import Installation, project_of
+from wheelcheck.loader.installation import Installation
 from wheelcheck.model.evidence import FileEvidence, NameEvidence
 from wheelcheck.model.findings import Area, Breaks, Finding, Fix, Severity
 from wheelcheck.model.rules import OTHER_NODES
@@ -119,7 +119,7 @@ def _check_versions(contexts: Sequence[PackageContext]) -> Iterator[Finding]:
     releases: dict[str, dict[str, Package]] = {}
     built = {c.package.project for c in contexts if c.package.form is not PackageForm.SDIST}
     for context in contexts:
-        package, name = context.package, project_of(context.package) or ""
+        package, name = context.package, context.package.project or ""
         if package.form is PackageForm.SDIST and name in built:
             continue  # Users get the wheels, so an sdist of the right version mends nothing.
         if package.metadata and any(fnmatchcase(name, p) for p in context.settings.same_version):
@@ -132,7 +132,7 @@ def _check_versions(contexts: Sequence[PackageContext]) -> Iterator[Finding]:
 
 
 def _requirements_on(package: Package, other: Package) -> list[Requirement]:
-    return [r for r in package.requirements if canonicalize_name(r.name) == project_of(other)]
+    return [r for r in package.requirements if canonicalize_name(r.name) == other.project]
 
 
 def _check_pins(package: Package, other: Package) -> Iterator[Finding]:
@@ -153,7 +153,7 @@ def _check_pins(package: Package, other: Package) -> Iterator[Finding]:
     if unmet:
         wanted = f"{unmet[0].name}{unmet[0].specifier}"
         message = f"it requires `{wanted}`, but the set holds {other.metadata.project} {version}"
-        yield PIN_CONFLICT.finding(package, None, message, about=project_of(other))
+        yield PIN_CONFLICT.finding(package, None, message, about=other.project)
 
 
 def _admits(requirement: Requirement, version: str) -> bool:
@@ -194,14 +194,14 @@ def _check_cuda(context: PackageContext, other: PackageContext) -> Iterator[Find
     ours, theirs = context.gpu.cuda_majors, other.gpu.cuda_majors
     if not ours or not theirs or set(ours) & set(theirs):
         return
-    package, name = context.package, project_of(other.package) or ""
+    package, name = context.package, other.package.project or ""
     absent = {
         _MAJOR_IN_NAME.sub("", canonicalize_name(requirement.name))
         for requirement in package.requirements
         if not context.links.installation.package_named(requirement.name)
     }
     related = _requirements_on(package, other.package) or _MAJOR_IN_NAME.sub("", name) in absent
-    labelled = any(_MAJOR_IN_NAME.search(project or "") for project in (name, project_of(package)))
+    labelled = any(_MAJOR_IN_NAME.search(project or "") for project in (name, package.project))
     reported_there = _requirements_on(other.package, package) or package.name > other.package.name
     if related or not (labelled or reported_there):
         majors = [listed(map(str, majors)) for majors in (ours, theirs)]
@@ -227,7 +227,7 @@ def _check_gpu_targets(context: PackageContext, other: PackageContext) -> Iterat
     held = [{*gpu.cubin, *gpu.ptx, *gpu.gfx} for gpu in pair]
     ours, theirs = runs if runs[0] != runs[1] else held
     if ours != theirs:
-        name, verb = project_of(other.package), "runs on" if runs[0] != runs[1] else "holds"
+        name, verb = other.package.project, "runs on" if runs[0] != runs[1] else "holds"
         sides = (("it", ours - theirs), (name, theirs - ours))
         message = "; ".join(
             f"only {who} {verb} {listed(sorted(only), 6)}" for who, only in sides if only
@@ -262,5 +262,5 @@ def _check_files(installation: Installation) -> Iterator[Finding]:
             message,
             map(FileEvidence, names),
             severity=severity,
-            about=project_of(owner),
+            about=owner.project,
         )
