@@ -114,7 +114,7 @@ def first_need_of_a_family(faulty: bool) -> Command:
     return diff(*(wheel(using("libstdc++.so.6", *used), platform=ROOMY) for used in ([], symbols)))
 
 
-@pair("wheel-unmatched", "cp312-cp312", "warning")
+@pair("wheel-unmatched", "cp312", "warning")
 def python_that_was_not_built(faulty: bool) -> Command:
     both = [Wheel({"demo.py": ""}), Wheel({"demo.py": ""}, python="cp312-cp312")]
     return ["diff", Folder(both), Folder(both[:1] if faulty else both)]

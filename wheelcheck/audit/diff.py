@@ -1,17 +1,25 @@
 """What changed from one build to another. Either may be wheels or a baseline."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from wheelcheck.audit.baseline.changes import regressions, without_accepted
+from wheelcheck.audit.baseline.changes import (
+    Pairing,
+    counterpart,
+    regressions,
+    releases_of,
+    without_accepted,
+)
 from wheelcheck.audit.baseline.states import StateKey, by_key, is_accepted, key_of
-from wheelcheck.audit.run import Audit, Report, assemble
+from wheelcheck.audit.run import Audit, Comparison, Report, assemble
 from wheelcheck.model.evidence import NameEvidence
 from wheelcheck.model.findings import Finding, Result, Severity
+from wheelcheck.model.gaps import gaps_since
+from wheelcheck.model.slots import Slot
 from wheelcheck.model.state import BuildState
 from wheelcheck.rules.registry import RULES
+from wheelcheck.rules.release.completeness import findings_of
 from wheelcheck.rules.release.regressions import WHEEL_UNMATCHED
-from wheelcheck.support.wording import listed
 
 Side = Audit | Mapping[StateKey, BuildState]
 
@@ -19,31 +27,66 @@ Side = Audit | Mapping[StateKey, BuildState]
 def diff(old: Side, new: Side) -> Report:
     (old_states, old_report), (new_states, new_report) = _states(old), _states(new)
     before = by_key(old_states)
-    if singles := len(old_states) == len(new_states) == 1:  # Whatever they are called.
+    results: list[Result] = []
+    if len(old_states) == len(new_states) == 1:  # Whatever they are called.
         before = {key_of(new_states[0]): old_states[0]}
+    else:
+        results += _on_old_side_only(old_states, new_states)
+    both_are_wheels = isinstance(old, Audit) and isinstance(new, Audit)
+    exact = list(_same_wheels(old_states, new_states)) if both_are_wheels else []
     raised = (finding for finding in new_report.findings if finding.severity is not Severity.NOTE)
-    fresh, _ = without_accepted(raised, before, new_states)
-    results: list[Result] = [*fresh, *regressions(before, new_states)]
+    results += without_accepted(raised, before, new_states)[0]
+    results += regressions(before, new_states, exact)
     if not isinstance(new, Audit):
         results += _newly_accepted(before, new_states)
-    for project, platform in sorted(before.keys() - set(map(key_of, new_states))):
-        message = f"{project} for {platform} is on the old side only"
-        results.append(WHEEL_UNMATCHED.finding(None, None, message, about=f"{project} {platform}"))
-    for key, state in by_key(new_states).items():
-        gone = sorted(before[key].pythons.keys() - state.pythons.keys()) if key in before else []
-        # An abi3 or py3 wheel may have taken the place of several.
-        if gone and not singles and not any(p.endswith(("abi3", "none")) for p in state.pythons):
-            message = (
-                f"{state.project} for {state.platform} has no wheel for {listed(gone)} any more"
-            )
-            results.append(
-                WHEEL_UNMATCHED.finding(
-                    None, None, message, map(NameEvidence, gone), about=" ".join(key)
-                )
-            )
-    unreadable = (*old_report.unreadable, *new_report.unreadable)
     report = assemble("diff", new_report.wheels, [*results, *new_report.not_checked])
-    return replace(report, unreadable=unreadable)
+    return replace(
+        report,
+        unreadable=(*old_report.unreadable, *new_report.unreadable),
+        releases=new.releases(report.findings) if isinstance(new, Audit) else (),
+        compared=tuple(_comparisons(before, new_states, exact)),
+    )
+
+
+def _same_wheels(old: Sequence[BuildState], new: Sequence[BuildState]) -> Iterator[Pairing]:
+    """Each new wheel with the old one that has its tags, or else its Python and platform."""
+
+    def keys(state: BuildState) -> list[object]:
+        return [(key_of(state), state.slots), (key_of(state), frozenset(state.pythons))]
+
+    oldest_tag_first = sorted(old, key=lambda state: sorted(slot.floor for slot in state.slots))
+    earlier = {key: state for state in oldest_tag_first for key in keys(state)}
+    for state in new:
+        if same := next((earlier[key] for key in keys(state) if key in earlier), None):
+            yield Pairing(same, state)
+
+
+def _comparisons(
+    before: Mapping[StateKey, BuildState], states: Sequence[BuildState], exact: Sequence[Pairing]
+) -> Iterator[Comparison]:
+    own = {pairing.new.name: pairing.old for pairing in exact}
+    for state in states:
+        if old := own.get(state.name) or counterpart(before, state):
+            yield Comparison(
+                old.name, state.name, state.project, state.platform, old.version, state.version
+            )
+
+
+def _on_old_side_only(old: Sequence[BuildState], new: Sequence[BuildState]) -> Iterator[Finding]:
+    held: dict[str, set[Slot]] = {}
+    for release in releases_of(new):
+        held.setdefault(release.project, set()).update(release.slots)
+    # An installed package or a bare file has no place in a matrix, and is matched by its platform.
+    unplaced = {state.project for state in (*old, *new) if not state.slots}
+    earlier = (release for release in releases_of(old) if release.project not in unplaced)
+    gaps = (
+        gap for release in earlier for gap in gaps_since(release, held.get(release.project, ()))
+    )
+    yield from findings_of(WHEEL_UNMATCHED, gaps, held)
+    for project, platform in sorted(set(map(key_of, old)) - set(map(key_of, new))):
+        if project in unplaced:
+            message = f"{project} for {platform} is on the old side only"
+            yield WHEEL_UNMATCHED.finding(None, None, message, about=f"{project} {platform}")
 
 
 def _states(side: Side) -> tuple[list[BuildState], Report]:

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from wheelcheck.audit.backport_hints import with_backport_hints
-from wheelcheck.audit.baseline.changes import regressions, without_accepted
+from wheelcheck.audit.baseline.changes import regressions, releases_of, without_accepted
 from wheelcheck.audit.baseline.states import StateKey, state_of
 from wheelcheck.audit.blocked import Blocker, blockers
 from wheelcheck.audit.fit import NOT_CHECKED, MachineFit, TargetResult
+from wheelcheck.audit.summary.releases import ReleaseMatrix, release_matrices
 from wheelcheck.audit.summary.sets import SetFloor, set_floors
 from wheelcheck.audit.summary.trees import trees
 from wheelcheck.audit.summary.wheel import WheelSummary, summarise
@@ -30,6 +31,7 @@ from wheelcheck.model.state import BuildState
 from wheelcheck.rules.context import PackageContext, unreadable_sources
 from wheelcheck.rules.environment.imports import unless_installed_unseen
 from wheelcheck.rules.registry import check_packages
+from wheelcheck.rules.release.completeness import check_complete
 from wheelcheck.rules.release.project import Ignored, apply_ignores_and_severities
 from wheelcheck.scan.facts import Package
 from wheelcheck.scan.inputs import Inputs, Unreadable, scan_inputs
@@ -51,6 +53,18 @@ class ChosenWheel:
 
 
 @dataclass(frozen=True)
+class Comparison:
+    """A wheel that `diff` compared. Either side may instead be a platform's state."""
+
+    old: str
+    new: str
+    project: str
+    platform: str
+    old_version: str
+    new_version: str
+
+
+@dataclass(frozen=True)
 class Report:
     """The answer of a command."""
 
@@ -64,6 +78,8 @@ class Report:
     unreadable: tuple[Unreadable, ...] = ()
     blocked: tuple[Blocker, ...] = ()
     chosen: tuple[ChosenWheel, ...] = ()
+    releases: tuple[ReleaseMatrix, ...] = ()
+    compared: tuple[Comparison, ...] = ()
     has_environment: bool = field(default=False, kw_only=True, repr=False, metadata=INTERNAL)
 
     @property
@@ -104,12 +120,14 @@ class Audit:
         return cls(resolve(packages, settings), tuple(unreadable))
 
     def show(self) -> Report:
-        return self._report("show", check_packages("show", self.contexts))
+        report = self._report("show", check_packages("show", self.contexts))
+        return replace(report, releases=self.releases())
 
     def check(self, baseline: Mapping[StateKey, BuildState] | None = None) -> Report:
         machines = MachineFit(self.contexts, "check")
         results = [*check_packages("check", self.contexts), *machines.results()]
         results += self._unread_sources()
+        results += check_complete(self.contexts, releases_of((baseline or {}).values()))
         states = [] if baseline is None else self.states(Report("check", self._wheels))
         report = self._report("check", [*results, *regressions(baseline or {}, states)])
         settings = {context.package.name: context.settings for context in self.contexts}
@@ -120,6 +138,7 @@ class Audit:
             findings=with_backport_hints(sorted(findings, key=_finding_order), self.contexts),
             ignored=(*ignored, *accepted),
             targets=machines.targets(findings),
+            releases=self.releases(findings),
         )
 
     def fit(self, imports: Sequence[str] = ()) -> Report:
@@ -142,8 +161,14 @@ class Audit:
 
     def states(self, report: Report) -> list[BuildState]:
         """Each wheel's state, with the report's findings as its accepted faults."""
+        own: dict[str | None, list[Finding]] = {}
+        for finding in report.findings:
+            own.setdefault(finding.wheel, []).append(finding)
         pairs = zip(self.contexts, self._wheels, strict=True)
-        return [state_of(context, wheel, report.findings) for context, wheel in pairs]
+        return [state_of(context, wheel, own.get(wheel.name, ())) for context, wheel in pairs]
+
+    def releases(self, findings: Iterable[Finding] = ()) -> tuple[ReleaseMatrix, ...]:
+        return release_matrices((context.package for context in self.contexts), findings)
 
     def with_trees(self, report: Report) -> Report:
         """The report, with how each library of each wheel resolves."""

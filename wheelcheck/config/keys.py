@@ -9,6 +9,7 @@ from voluptuous import All, In, Invalid, Length
 
 from wheelcheck.config.files import parse_config, parse_preset
 from wheelcheck.config.layers import MACHINE_KEYS, Layer
+from wheelcheck.config.matrix import expected_wheels
 from wheelcheck.formats.elf.architectures import ARCHITECTURES
 from wheelcheck.model.findings import severity_named
 from wheelcheck.model.settings import Ignore, Settings
@@ -52,7 +53,7 @@ def read_config(
     keys = wheel_keys(folder, policies)
     override = v.table({"wheel": _GLOB, "arch": v.optional(v.parsed(_arch))} | keys, "unknown")
     overrides = v.list_of(All(override, _selects_wheels), _TABLES)
-    whole = v.table(run_keys | {"override": overrides} | keys, "unknown")
+    whole = v.table(run_keys | {"override": overrides, "matrix": expected_wheels} | keys, "unknown")
     layers = []
     with errors_prefixed(f"`{path}`"):
         for table, own in ((preset_content, False), (content, True)):
@@ -92,6 +93,7 @@ def _layer(given: dict[str, Any], policies: Policies, own: bool) -> Layer:
         same_version=given["same-version"],
         ignores=tuple(Ignore(**entry, own=own) for entry in given["ignore"]),
         severities=given["severity"],
+        matrix=given.get("matrix", ()),
     )
     machines = {key: given[key] for key in MACHINE_KEYS if given.get(key) is not None}
     return Layer(settings, machines, given["pypi"], given.get("wheel"), given.get("arch"))

@@ -38,6 +38,7 @@ class Layer(NamedTuple):
             forbid=earlier.forbid + own.forbid,
             required_exports=earlier.required_exports + own.required_exports,
             same_version=earlier.same_version + own.same_version,
+            matrix=earlier.matrix + own.matrix,
             ignores=earlier.ignores + own.ignores,
             severities={**earlier.severities, **own.severities},
         )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from wheelcheck.cpu.facts import Example, FeatureUse
 from wheelcheck.formats.elf.linkage import Import
+from wheelcheck.model.slots import Slot
 
 
 class Evidence(ABC):
@@ -85,6 +86,14 @@ class NameEvidence(Evidence):
 
 class LibraryEvidence(NameEvidence):
     """A library, by the name that files ask for it."""
+
+
+@dataclass(frozen=True)
+class MissingEvidence(NameEvidence):
+    """A place in a release's matrix that no file fills."""
+
+    project: str
+    slot: Slot
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from wheelcheck.model.findings import Finding, Severity
+from wheelcheck.model.slots import Slot
 from wheelcheck.targets.choice import Targets
 from wheelcheck.targets.policy.policies import Policies
 from wheelcheck.targets.policy.tags import LinuxTag
@@ -25,6 +26,13 @@ class Ignore(NamedTuple):
         )
 
 
+class ExpectedWheels(NamedTuple):
+    """One table of the configuration's `matrix`."""
+
+    projects: tuple[str, ...]  # Empty if it names none.
+    slots: frozenset[Slot]
+
+
 @dataclass(frozen=True)
 class Settings:
     policies: Policies
@@ -38,6 +46,7 @@ class Settings:
     pypi: bool = False
     severities: Mapping[str, Severity] = field(default_factory=dict)
     ignores: tuple[Ignore, ...] = ()
+    matrix: tuple[ExpectedWheels, ...] = ()  # The same for every package of a run.
 
     def excludes(self, library: str) -> bool:
         return any(fnmatchcase(library, pattern) for pattern in self.exclude)

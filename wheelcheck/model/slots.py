@@ -37,15 +37,35 @@ class Slot(NamedTuple):
         family, _, arch = self.platform.partition("_")
         return "_".join(filter(None, [family, *map(str, self.floor), arch]))
 
+    def floor_on(self, machine: str) -> VersionNumber:
+        """No Mac with an Arm CPU runs a macOS before 11, whatever a universal2 tag says."""
+        return max(self.floor, (11, 0)) if machine == "macosx_arm64" else self.floor
+
+    def __str__(self) -> str:
+        """Such as `cp312-manylinux_2_28_x86_64`, which `parse_slot` reads."""
+        return "-".join(filter(None, [self.python, self.platform_tag]))
+
 
 SDIST_SLOT = Slot("", SDIST)
+
+
+def parse_slot(text: str) -> Slot:
+    python, _, platform = text.rpartition("-")
+    return Slot(python, *split_platform(platform))
 
 
 def slots_of(package: Package) -> frozenset[Slot]:
     """Only a wheel or an sdist is part of a release."""
     if package.form is PackageForm.SDIST:
         return frozenset([SDIST_SLOT])
-    return slots_of_tags(package.tags if package.form is PackageForm.WHEEL else frozenset())
+    slots = slots_of_tags(package.tags if package.form is PackageForm.WHEEL else frozenset())
+    # Until it is repaired, only a wheel's code tells that it is for musl.
+    return frozenset(
+        slot._replace(platform=f"musl{slot.platform}")
+        if slot.platform.startswith("linux_") and package.libc == "musl"
+        else slot
+        for slot in slots
+    )
 
 
 @cache
@@ -83,9 +103,9 @@ def machines_of(platform: str) -> frozenset[str]:
     return frozenset([f"many{platform}" if platform.startswith("linux_") else platform])
 
 
-def system_name(platform: str) -> str | None:
-    """Such as "Linux" or "macOS". None for `ANY` and `SDIST`."""
-    return "Linux" if "linux_" in platform else system_of(platform)
+def is_for_other_system(platform: str) -> bool:
+    """Android counts as one, because its wheels never stand in for those of Linux."""
+    return platform.startswith("android_") or system_of(platform) is not None
 
 
 @cache
@@ -97,22 +117,25 @@ def interpreters_served(python: str) -> frozenset[Interpreter]:
     return interpreters_of(tags) or frozenset([(python, 0, 0)])
 
 
-def python_name(interpreter: Interpreter) -> str:
-    kind, major, minor = interpreter
-    return f"cp{major}{minor}t" if kind == "cpt" else f"{kind}{major}{minor}"
-
-
 def sorted_pythons(pythons: Iterable[str]) -> list[str]:
-    """CPython first, and 3.9 before 3.10."""
-
-    def order(python: str) -> tuple[object, ...]:
-        match = _PYTHON.fullmatch(python)
-        kind, major, minor = match.group(1, 2, 3) if match else (python, "", "")
-        return kind != "cp", kind == "py", kind, major, int(minor or 0), python
-
-    return sorted(set(pythons), key=order)
+    return sorted(set(pythons), key=_python_order)
 
 
 def sorted_platforms(platforms: Iterable[str]) -> list[str]:
+    return sorted(set(platforms), key=_platform_order)
+
+
+def sorted_slots(slots: Iterable[Slot]) -> list[Slot]:
+    return sorted(slots, key=lambda s: (_platform_order(s.platform), _python_order(s.python), s))
+
+
+def _python_order(python: str) -> tuple[object, ...]:
+    """CPython first, and 3.9 before 3.10."""
+    match = _PYTHON.fullmatch(python)
+    kind, major, minor = match.group(1, 2, 3) if match else (python, "", "")
+    return kind != "cp", kind == "py", kind, major, int(minor or 0), python
+
+
+def _platform_order(platform: str) -> tuple[object, ...]:
     """Linux first, and the files for no one platform last."""
-    return sorted(set(platforms), key=lambda p: (p in (ANY, SDIST), "linux_" not in p, p))
+    return platform in (ANY, SDIST), "linux_" not in platform, platform

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from wheelcheck.model.evidence import InstructionEvidence
+from wheelcheck.model.slots import Slot
 from wheelcheck.support.versions import parse_version
 
 
@@ -19,13 +20,22 @@ class AcceptedFinding(NamedTuple):
     files: tuple[str, ...] | None = None  # Those at fault. None in a baseline that omits them.
 
 
+class CarriedLibrary(NamedTuple):
+    """A bundled library, less its file's name. What is not known is empty."""
+
+    name: str
+    version: str
+    source: str  # How the version was learnt.
+    abi: str
+
+
 @dataclass(frozen=True)
 class BuildState:
     """What is worth comparing of a wheel, or of a project's wheels for one architecture."""
 
     name: str  # What findings call it.
     project: str
-    platform: str  # "x86_64", "x86_64 musl" or "any"
+    platform: str  # Such as "x86_64", "x86_64 musl", "macosx_arm64", "any" or "sdist".
     version: str
     tag: str | None  # The oldest policy that it claims.
     versions: Mapping[str, tuple[str, ...]]  # The symbols bound to each system version.
@@ -40,6 +50,10 @@ class BuildState:
     exports: Mapping[str, tuple[str, ...]]
     size: int
     faults: tuple[AcceptedFinding, ...]
+    slots: frozenset[Slot]
+    # Each library with the wheels that have it. None in a baseline that omits them.
+    bundled: Mapping[CarriedLibrary, frozenset[Slot]] | None
+    lists_wheels: bool = True  # False if a baseline omits `slots`, and they were worked out.
     # By feature. Addresses change with every build, so a baseline does not keep these.
     instructions: Mapping[str, InstructionEvidence] = field(default_factory=dict)
 

@@ -19,7 +19,7 @@ from wheelcheck.rules.environment import (
 from wheelcheck.rules.hardware import cpu, gpu
 from wheelcheck.rules.linking import hidden, opened, search_paths, sonames
 from wheelcheck.rules.linking.registry import PLATFORM_RULE_SETS
-from wheelcheck.rules.release import project, regressions, sets, size
+from wheelcheck.rules.release import bundled, completeness, project, regressions, sets, size
 from wheelcheck.rules.release.pypi import checks as pypi
 from wheelcheck.rules.wheel import (
     archive,
@@ -62,8 +62,10 @@ RULE_SETS = (
     project.RULES,
     size.RULES,
     pypi.RULES,
+    completeness.RULES,
     sets.RULES,
     regressions.RULES,
+    bundled.RULES,
 )
 RULES = {rule.id: rule for rule_set in RULE_SETS for rule in rule_set.rules}
 

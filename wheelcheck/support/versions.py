@@ -3,6 +3,8 @@
 import re
 from functools import lru_cache
 
+from packaging.version import Version
+
 VersionNumber = tuple[int, ...]
 
 LIBRARY_OF_FAMILY = {
@@ -22,6 +24,14 @@ def parse_version(text: str) -> VersionNumber:
 
 def dotted(version: VersionNumber) -> str:
     return ".".join(map(str, version))
+
+
+def release_order(version: str) -> Version:
+    """A project's version without its local part. One that cannot be read comes first."""
+    try:
+        return Version(Version(version).public)
+    except ValueError:
+        return Version("0")
 
 
 @lru_cache(maxsize=1024)

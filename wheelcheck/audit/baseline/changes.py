@@ -1,27 +1,67 @@
 """Hold new states to old ones."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from wheelcheck.audit.baseline.states import (
     StateKey,
     as_accepted,
+    by_key,
     for_same_python,
     is_accepted,
     key_of,
 )
-from wheelcheck.model.findings import Finding, NotChecked, Result
+from wheelcheck.model.findings import Finding, NotChecked, Result, Severity
+from wheelcheck.model.gaps import Release, joined
+from wheelcheck.model.slots import machines_of
 from wheelcheck.model.state import BuildState
+from wheelcheck.rules.release.bundled import compare_bundled
 from wheelcheck.rules.release.project import Ignored
 from wheelcheck.rules.release.regressions import compare
 
 
-def regressions(old: Mapping[StateKey, BuildState], new: Iterable[BuildState]) -> Iterator[Result]:
+class Pairing(NamedTuple):
+    old: BuildState
+    new: BuildState
+
+
+def releases_of(states: Iterable[BuildState]) -> list[Release]:
+    return joined(Release(state.project, state.version, state.slots) for state in states)
+
+
+def counterpart(old: Mapping[StateKey, BuildState], state: BuildState) -> BuildState | None:
+    """The state for the same platform, or else one for the same Macs, as universal2 is."""
+    if before := old.get(key_of(state)):
+        return before
+    machines = machines_of(state.platform)
+    related = (
+        before
+        for (project, platform), before in sorted(old.items())
+        if project == state.project and machines & machines_of(platform)
+    )
+    return next(related, None)
+
+
+def regressions(
+    old: Mapping[StateKey, BuildState], new: Sequence[BuildState], exact: Iterable[Pairing] = ()
+) -> Iterator[Result]:
+    """`exact` gives some wheels an old wheel of their own, in place of their platform's state."""
+    own, merged = {pairing.new.name: pairing.old for pairing in exact}, by_key(new)
+    noteworthy: dict[StateKey, set[str]] = {}
     for state in new:
-        if (before := old.get(key_of(state))) is None:
+        if (before := own.get(state.name) or counterpart(old, state)) is None:
             reason = f"there is no earlier state of {state.project} for {state.platform}"
             yield NotChecked(state.name, "changes", reason)
             continue
-        yield from compare(for_same_python(state, before), state)
+        if (key := key_of(state)) not in noteworthy:
+            whole = compare(counterpart(old, state) or before, merged[key])
+            noteworthy[key] = {finding.rule for finding in whole}
+        for finding in compare(for_same_python(state, before), state):
+            # A state holds the most that any Python needs, and to stay below that is no news.
+            is_news = state.name in own or finding.rule in noteworthy[key]
+            if is_news or finding.severity is not Severity.NOTE:
+                yield finding
+        yield from compare_bundled(before, state)
         if (before.cpu is None) != (state.cpu is None):
             yield NotChecked(state.name, "the CPU floor", "only one side's code was scanned")
 
@@ -34,7 +74,7 @@ def without_accepted(
     fresh, accepted = [], []
     for finding in findings:
         state = states.get(finding.wheel or "")
-        before = state and old.get(key_of(state))
+        before = state and counterpart(old, state)
         if state and before and is_accepted(as_accepted(finding), before, state):
             accepted.append(Ignored(finding, f"{before.version} had it too"))
         else:

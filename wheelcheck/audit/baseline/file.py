@@ -2,11 +2,12 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from wheelcheck.audit.baseline.states import StateKey, highest_and_named
+from wheelcheck.model.slots import Slot, sorted_slots
 from wheelcheck.model.state import AcceptedFinding, BuildState
 from wheelcheck.support.errors import InputError, WheelcheckError, errors_prefixed
 from wheelcheck.support.replacing import replace_text
@@ -78,8 +79,27 @@ def _entry(state: BuildState) -> dict[str, Any]:
         },
         "accepted": list(map(_accepted_entry, state.faults)),
     }
-    cpu = {} if state.cpu is None else {"cpu": state.cpu}
-    return {**_without_blanks(entry), **cpu, "size": state.size, "version": state.version}
+    # These are kept if they are empty, because an absent one means that it was not recorded.
+    recorded = {
+        "cpu": state.cpu,
+        "wheels": _slot_names(state.slots) if state.lists_wheels else None,
+        "bundled": None if state.bundled is None else _bundled_entries(state),
+        "size": state.size,
+        "version": state.version,
+    }
+    return _without_blanks(entry) | {k: value for k, value in recorded.items() if value is not None}
+
+
+def _bundled_entries(state: BuildState) -> list[dict[str, Any]]:
+    return [
+        _without_blanks({"wheels": slots != state.slots and _slot_names(slots)} | library._asdict())
+        | {"name": library.name}
+        for library, slots in sorted((state.bundled or {}).items())
+    ]
+
+
+def _slot_names(slots: Iterable[Slot]) -> list[str]:
+    return list(map(str, sorted_slots(slots)))
 
 
 def _accepted_entry(fault: AcceptedFinding) -> dict[str, Any]:

@@ -9,11 +9,13 @@ from wheelcheck.formats.elf.facts import ElfKind
 from wheelcheck.gpu.facts import LibraryUsage
 from wheelcheck.model.evidence import InstructionEvidence
 from wheelcheck.model.findings import Finding, Severity, files_at_fault
-from wheelcheck.model.state import AcceptedFinding, BuildState, driver_order
+from wheelcheck.model.slots import SDIST, Slot, is_for_other_system, slots_of, sorted_platforms
+from wheelcheck.model.state import AcceptedFinding, BuildState, CarriedLibrary, driver_order
 from wheelcheck.rules.context import PackageContext
 from wheelcheck.rules.hardware.cpu import required_uses
 from wheelcheck.rules.linking.versions import SYMBOL_TOO_NEW, needed_symbols
 from wheelcheck.rules.wheel.earned_tag import newest_policy
+from wheelcheck.scan.facts import Package
 from wheelcheck.support.versions import split_version, version_order
 from wheelcheck.targets.policy.tags import parse_linux_tag
 
@@ -91,7 +93,7 @@ def state_of(
     uses = required_uses(context.cpu, wheel.cpu.required)
     instructions = {item.use.feature: item for item in reversed(uses)}
     examples = {feature: _without_address(item) for feature, item in instructions.items()}
-    versions = _versions(context)
+    versions, slots = _versions(context), slots_of(package)
     unscanned = package.native_binaries and wheel.cpu.covered is None
     libraries = {
         use.soname: "other" for use in context.gpu.libraries if use.how in _OPENED_AT_RUN_TIME
@@ -102,7 +104,7 @@ def state_of(
     return BuildState(
         name=package.name,
         project=package.project or stable_name(package.path.name),
-        platform=f"{package.arch or 'any'}{' musl' if package.libc == 'musl' else ''}",
+        platform=_platform_of(package),
         version=metadata.version if metadata else "the old file",
         tag=claimed[0] if claimed else None,
         versions=versions,
@@ -124,8 +126,20 @@ def state_of(
             for finding in findings
             if finding.wheel == package.name and finding.severity is not Severity.NOTE
         ),
+        slots=slots,
+        bundled={
+            CarriedLibrary(b.name, b.version or "", b.version_source or "", b.abi or ""): slots
+            for b in wheel.bundled
+        },
         instructions=instructions,
     )
+
+
+def _platform_of(package: Package) -> str:
+    platforms = sorted_platforms(slot.platform for slot in slots_of(package))
+    if platforms and all(name == SDIST or is_for_other_system(name) for name in platforms):
+        return platforms[0]
+    return f"{package.arch or 'any'}{' musl' if package.libc == 'musl' else ''}"
 
 
 def _without_address(item: InstructionEvidence) -> str:
@@ -191,10 +205,18 @@ def by_key(states: Iterable[BuildState]) -> dict[StateKey, BuildState]:
 
 def _merged(states: Sequence[BuildState]) -> BuildState:
     last = states[-1]
+    bundled: dict[CarriedLibrary, frozenset[Slot]] = {}
+    for library, slots in (item for state in states for item in (state.bundled or {}).items()):
+        bundled[library] = bundled.get(library, frozenset()) | slots
+    # Of two wheels for one Python, the one for newer systems needs the most.
+    by_tag = sorted(
+        states, key=lambda s: t.libc_version if (t := parse_linux_tag(s.tag or "")) else ()
+    )
     tags = [tag for state in states if (tag := parse_linux_tag(state.tag or ""))]
     scanned = [state.cpu for state in states if state.cpu is not None]
     return replace(
         last,
+        name=f"{last.project} ({last.platform})" if states[1:] else last.name,
         tag=max(tags, key=lambda tag: tag.libc_version).policy if tags else None,
         versions={
             version: tuple(sorted({name for s in states for name in s.versions.get(version, ())}))
@@ -203,7 +225,7 @@ def _merged(states: Sequence[BuildState]) -> BuildState:
         cpu={name: example for cpu in scanned for name, example in cpu.items()}
         if scanned
         else None,
-        pythons={python: floor for state in states for python, floor in state.pythons.items()},
+        pythons={python: floor for state in by_tag for python, floor in state.pythons.items()},
         gpu_targets=tuple(t for t in last.gpu_targets if all(t in s.gpu_targets for s in states)),
         runs_on=tuple(t for t in last.runs_on if all(t in s.runs_on for s in states)),
         driver=max((state.driver for state in states), key=driver_order),
@@ -217,4 +239,6 @@ def _merged(states: Sequence[BuildState]) -> BuildState:
         },
         size=max(state.size for state in states),
         faults=_in_order(fault for state in states for fault in state.faults),
+        slots=frozenset(slot for state in states for slot in state.slots),
+        bundled=None if last.bundled is None else bundled,
     )

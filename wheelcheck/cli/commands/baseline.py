@@ -22,15 +22,23 @@ from wheelcheck.support.wording import counted, listed
     type=click.Path(readable=False, path_type=Path),
     help="The file to write.  [default: the configuration's `baseline`]",
 )
+@click.option(
+    "--replace", is_flag=True, help="Forget the projects and platforms that the inputs lack."
+)
 @gate_options
 @options.scan_options
 def command(
-    inputs: tuple[str, ...], output: Path | None, gate: GateFlags, scan: options.ScanFlags
+    inputs: tuple[str, ...],
+    output: Path | None,
+    replace: bool,
+    gate: GateFlags,
+    scan: options.ScanFlags,
 ) -> int:
     """Record the last good state, for `check --baseline` and `diff`.
 
-    The inputs' findings count as accepted from then on. Projects and architectures that the file
-    holds and the inputs do not are kept. Give the same rules as to `check`.
+    The inputs' findings count as accepted from then on. Projects and platforms that the file
+    holds and the inputs do not are kept, unless --replace is given. Give the same rules as to
+    `check`.
 
     \b
     Example:
@@ -44,12 +52,18 @@ def command(
     if audit.unreadable:
         raise InputError(*map(str, audit.unreadable), f"`{path}` was left as it was")
     states = by_key(audit.states(audit.check()))
-    write_baseline(path, earlier | states)
+    write_baseline(path, states if replace else earlier | states)
     page = new_page()
     for (name, platform), state in sorted(states.items()):
         rules = listed(sorted({fault.rule for fault in state.faults}), 5)
         accepted = f", accepting {counted(len(state.faults), 'finding')}: {rules}" if rules else ""
         page.line(f"recorded {name} {state.version} for {platform}{accepted}", hang=4)
+    left: dict[tuple[str, str], list[str]] = {}
+    for key in sorted(earlier.keys() - states.keys()):
+        left.setdefault((key[0], earlier[key].version), []).append(key[1])
+    for (name, version), platforms in left.items():
+        verb = "forgot" if replace else "kept"
+        page.line(f"{verb} {name} {version} for {listed(platforms, 8)}", hang=4)
     page.line(f"wrote {path}")
     print_output(page)
     return PASSED

@@ -27,9 +27,9 @@ def command(
 ) -> int:
     """What changed from one build to the next?
 
-    OLD and NEW are each a wheel, a folder of wheels, NAME==VERSION or a baseline. Wheels are paired
-    by project and architecture; two single wheels are compared whatever their names. A fault that
-    both sides share is no finding.
+    OLD and NEW are each a wheel, a release's folder, NAME==VERSION or a baseline. Wheels are paired
+    by project, platform and Python; two single wheels are compared whatever their names. A fault
+    that both sides share is no finding.
 
     \b
     Examples:

@@ -5,10 +5,17 @@ from collections.abc import Iterator
 from wheelcheck.cpu.features import display_name
 from wheelcheck.model.evidence import Evidence, NameEvidence, Remark, SymbolEvidence
 from wheelcheck.model.findings import Area, Breaks, Finding, Fix, Severity
+from wheelcheck.model.slots import Slot, machines_of, sorted_slots
 from wheelcheck.model.state import BuildState, driver_order
 from wheelcheck.rules.rule_set import RuleSet
 from wheelcheck.support.sizes import size_text
-from wheelcheck.support.versions import FAMILIES, split_version, version_order
+from wheelcheck.support.versions import (
+    FAMILIES,
+    VersionNumber,
+    dotted,
+    split_version,
+    version_order,
+)
 from wheelcheck.support.wording import counted, listed, quoted
 from wheelcheck.targets.policy.tags import parse_linux_tag
 
@@ -23,6 +30,9 @@ _ON_EVERY_SYSTEM = {
     "ZLIB": (1, 2, 2, 4),
 }
 
+# Systems whose tags name the oldest release that will do. Linux's are compared as policies.
+_FLOOR_NAMES = {"macosx": "macOS", "ios": "iOS", "android": "Android API level"}
+
 RULES = RuleSet("Changes")
 
 FLOOR_ROSE = RULES.declare(
@@ -33,8 +43,9 @@ FLOOR_ROSE = RULES.declare(
     breaks=Breaks.NO_TAG,
     summary="The wheel needs a newer system, CPU or driver than before.",
     explanation="Users who could run the last release may not be able to run this one. It covers "
-    "each family of symbol versions, the tag that installers go by, required CPU features and the "
-    "minimum driver. A newer build image is the usual cause.",
+    "each family of symbol versions, the tag that installers go by (also for macOS, iOS and "
+    "Android), required CPU features and the minimum driver. A newer build image is the usual "
+    "cause.",
     remedy=f"go back to the old build image or flags; {_ACCEPT}",
 )
 GPU_TARGET_DROPPED = RULES.declare(
@@ -108,7 +119,7 @@ WHEEL_UNMATCHED = RULES.declare(
     area=Area.NONE,
     fixed_by=Fix.WHEEL,
     breaks=Breaks.NO_TAG,
-    summary="A project, platform or Python is on the old side of a `diff` only.",
+    summary="A project, platform, Python or sdist is on the old side of a `diff` only.",
     explanation="One that is on the new side only has nothing to compare with, and is listed as "
     "not checked.",
     remedy="build the missing wheel",
@@ -116,8 +127,9 @@ WHEEL_UNMATCHED = RULES.declare(
 
 
 def compare(old: BuildState, new: BuildState) -> Iterator[Finding]:
-    if old.platform == new.platform or "any" in (old.platform, new.platform):
-        for step in (_versions, _tag, _cpu, _libraries):
+    shared = machines_of(old.platform) & machines_of(new.platform)
+    if shared or "any" in (old.platform, new.platform):
+        for step in (_versions, _tag, _system_release, _cpu, _libraries):
             yield from step(old, new)
     else:
         message = f"it is for {new.platform}, where {old.version} was for {old.platform}"
@@ -168,6 +180,30 @@ def _tag(old: BuildState, new: BuildState) -> Iterator[Finding]:
             yield FLOOR_ROSE.finding(new.name, None, message, about="tag")
         else:
             yield _improved(new, message)
+
+
+def _system_release(old: BuildState, new: BuildState) -> Iterator[Finding]:
+    """Only the wheels of one Python are compared, since a new Python may need a newer system."""
+    if not (system := _FLOOR_NAMES.get(new.platform.partition("_")[0])):
+        return
+    before, after = _floors(old.slots), _floors(new.slots)
+    changes = {(before[key], after[key]) for key in before.keys() & after.keys()}
+    for was, now in sorted(changes):
+        message = f"it needs {system} {dotted(now)}, where {old.version} needed {dotted(was)}"
+        if now > was:
+            hint = f"go back to the old deployment target; {_ACCEPT}"
+            yield FLOOR_ROSE.finding(new.name, None, message, about=system, hint=hint)
+        elif now < was:
+            yield _improved(new, message)
+
+
+def _floors(slots: frozenset[Slot]) -> dict[tuple[str, str], VersionNumber]:
+    """The lowest for each Python and architecture."""
+    floors: dict[tuple[str, str], VersionNumber] = {}
+    for slot in sorted_slots(slots):
+        for machine in machines_of(slot.platform):
+            floors.setdefault((slot.python, machine), slot.floor_on(machine))
+    return floors
 
 
 def _cpu(old: BuildState, new: BuildState) -> Iterator[Finding]:
