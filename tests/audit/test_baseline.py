@@ -161,3 +161,14 @@ def test_a_finding_that_gains_a_file_is_new(
 
     assert wheelcheck("check", "dist", "--baseline", "last.json").status == status
     assert wheelcheck("check", "dist", "--baseline", "without.json").status == status_without_files
+
+
+def test_a_platform_is_dropped_by_replacing_the_baseline(wheelcheck, tmp_path):
+    kept, dropped = (Wheel({"demo.py": ""}, p).write(tmp_path) for p in ("win_amd64", "win32"))
+    check = ["check", kept, "--pypi", "--baseline", "last.json"]
+    wheelcheck("baseline", kept, dropped, "-o", "last.json")
+
+    assert "kept demo 1.0 for win32" in wheelcheck("baseline", kept, "-o", "last.json").words
+    assert "`wheelcheck baseline --replace`" in wheelcheck(*check).words
+    wheelcheck("baseline", kept, "-o", "last.json", "--replace")
+    assert wheelcheck(*check).status == 0

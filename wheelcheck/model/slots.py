@@ -103,6 +103,12 @@ def machines_of(platform: str) -> frozenset[str]:
     return frozenset([f"many{platform}" if platform.startswith("linux_") else platform])
 
 
+def platforms_meeting(platform: str) -> list[str]:
+    """Those that serve some of the same machines."""
+    machines = machines_of(platform)
+    return [*sorted(machines), *(fat for fat in _FAT_MACS if machines & machines_of(fat))]
+
+
 def is_for_other_system(platform: str) -> bool:
     """Android counts as one, because its wheels never stand in for those of Linux."""
     return platform.startswith("android_") or system_of(platform) is not None

@@ -10,6 +10,7 @@ import click
 from wheelcheck.audit.run import Report
 from wheelcheck.audit.summary.wheel import WheelSummary
 from wheelcheck.model.findings import Finding, NotChecked, gravity
+from wheelcheck.report.shared_causes import SEVERAL_INPUTS, split_shared
 from wheelcheck.report.text.facts import write_facts
 from wheelcheck.report.text.findings import most_varied, tally, targets_text
 from wheelcheck.report.text.matrix import FIX_TITLES, tally_of_targets
@@ -95,13 +96,17 @@ class FindingSection(NamedTuple):
     groups: Sequence[Sequence[Finding]]  # Each has one rule and one severity.
 
 
-def sections(report: Report) -> list[FindingSection]:
+def sections(report: Report, verbose: bool) -> list[FindingSection]:
     """Findings by who can fix them for `fit`, and otherwise by wheel; the gravest lead."""
     is_fit = report.command == "fit"
     found: dict[tuple[str, bool], dict[tuple[str, str], list[Finding]]] = {}
     if is_fit:
         found = {(title, False): {} for title in FIX_TITLES.values()}
-    for finding in gravest_first(report.findings):
+    shared, others = split_shared(report, verbose)
+    for finding in shared:
+        groups = found.setdefault((SEVERAL_INPUTS, False), {})
+        groups[finding.rule, finding.message] = [finding]  # Alone, so that none is left out.
+    for finding in gravest_first(others):
         title = FIX_TITLES[finding.fix] if is_fit else finding.wheel or WHOLE_RUN
         groups = found.setdefault((title, not is_fit and bool(finding.wheel)), {})
         groups.setdefault((finding.severity, finding.rule), []).append(finding)

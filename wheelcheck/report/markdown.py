@@ -7,6 +7,13 @@ from itertools import accumulate, groupby
 from wheelcheck.audit.run import Report
 from wheelcheck.model.findings import Finding, Severity
 from wheelcheck.report import formats
+from wheelcheck.report.release_tables import (
+    LEGEND,
+    MISSING,
+    ReleaseTable,
+    comparisons,
+    release_tables,
+)
 from wheelcheck.report.text.matrix import AREA_TITLES, CELLS
 from wheelcheck.support.ci_logs import without_commands
 from wheelcheck.support.wording import listed, printable
@@ -39,12 +46,20 @@ def _blocks(report: Report, verbose: bool) -> Iterator[str]:
     if report.unreadable:
         yield "### Could not be read"
         yield some([f"{_code(item.input)}: {_prose(item.reason)}" for item in report.unreadable])
+    if compared := comparisons(report, verbose):
+        yield some([f"Compared {_prose(old)} with {_prose(new)}" for old, new in compared])
+    tables = list(release_tables(report))
+    for table in tables:
+        yield f"{_code(table.title)}: {table.contents}"
+        yield _release(table)
+    if any(table.has_numbers for table in tables):
+        yield LEGEND
     if report.wheels:
         yield _wheels(report, verbose)
     if report.targets:
         yield _matrix(report)
         yield "`?` not checked, `-` not needed"
-    for section in formats.sections(report):
+    for section in formats.sections(report, verbose):
         yield f"### {_code(section.title) if section.is_wheel else section.title}"
         for group in section.groups:
             name_wheels = not section.is_wheel and len(report.wheels) > 1
@@ -79,6 +94,14 @@ def _wheels(report: Report, verbose: bool) -> str:
     if rows[_MOST_ROWS:] and not verbose:
         rows[_MOST_ROWS:] = [[f"... and {len(rows) - _MOST_ROWS:,} more"]]
     return _table(["input", *columns], rows)
+
+
+def _release(table: ReleaseTable) -> str:
+    rows = (
+        [_code(platform), *(cell.replace(MISSING, f"**{MISSING}**") for cell in cells)]
+        for platform, cells in table.rows.items()
+    )
+    return _table(["platform", *map(_code, table.pythons)], rows)
 
 
 def _matrix(report: Report) -> str:

@@ -13,11 +13,12 @@ from wheelcheck.audit.baseline.states import (
 )
 from wheelcheck.model.findings import Finding, NotChecked, Result, Severity
 from wheelcheck.model.gaps import Release, joined
-from wheelcheck.model.slots import machines_of
+from wheelcheck.model.slots import platforms_meeting
 from wheelcheck.model.state import BuildState
 from wheelcheck.rules.release.bundled import compare_bundled
 from wheelcheck.rules.release.project import Ignored
 from wheelcheck.rules.release.regressions import compare
+from wheelcheck.support.wording import listed
 
 
 class Pairing(NamedTuple):
@@ -33,13 +34,8 @@ def counterpart(old: Mapping[StateKey, BuildState], state: BuildState) -> BuildS
     """The state for the same platform, or else one for the same Macs, as universal2 is."""
     if before := old.get(key_of(state)):
         return before
-    machines = machines_of(state.platform)
-    related = (
-        before
-        for (project, platform), before in sorted(old.items())
-        if project == state.project and machines & machines_of(platform)
-    )
-    return next(related, None)
+    related = (old.get((state.project, name)) for name in platforms_meeting(state.platform))
+    return next(filter(None, related), None)
 
 
 def regressions(
@@ -48,9 +44,14 @@ def regressions(
     """`exact` gives some wheels an old wheel of their own, in place of their platform's state."""
     own, merged = {pairing.new.name: pairing.old for pairing in exact}, by_key(new)
     noteworthy: dict[StateKey, set[str]] = {}
+    unmatched: dict[str, list[str]] = {}
+    for (project, platform), state in sorted(merged.items()):
+        if counterpart(old, state) is None:
+            unmatched.setdefault(project, []).append(platform)
     for state in new:
         if (before := own.get(state.name) or counterpart(old, state)) is None:
-            reason = f"there is no earlier state of {state.project} for {state.platform}"
+            platforms = listed(unmatched[state.project], 8, "or")
+            reason = f"there is no earlier state of {state.project} for {platforms}"
             yield NotChecked(state.name, "changes", reason)
             continue
         if (key := key_of(state)) not in noteworthy:

@@ -17,7 +17,7 @@ _MOST_EVIDENCE = 200
 
 def findings(report: Report, verbose: bool) -> Html:
     parts = []
-    for section in formats.sections(report):
+    for section in formats.sections(report, verbose):
         title = element("code", section.title) if section.is_wheel else section.title
         name_wheels = not section.is_wheel and len(report.wheels) > 1
         parts.append(element("h3", title))

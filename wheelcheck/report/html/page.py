@@ -25,6 +25,7 @@ from wheelcheck.report.html.elements import (
     section,
 )
 from wheelcheck.report.html.findings import findings, ignored, not_checked
+from wheelcheck.report.html.release_matrix import compared, releases
 from wheelcheck.report.html.trees import library_trees
 from wheelcheck.report.text.matrix import AREA_TITLES, CELLS
 from wheelcheck.support.sizes import size_text
@@ -42,6 +43,8 @@ def to_html(report: Report, *, verbose: bool) -> str:
         "Could not be read": _unreadable(report),
         "Blocked packages": blocked_table(report, verbose),
         "Targets": _matrix(report),
+        "Compared": compared(report, verbose),
+        "Release": releases(report),
         "Findings": findings(report, verbose),
         "Not checked": not_checked(report),
         "Ignored": ignored(report),

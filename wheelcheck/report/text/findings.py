@@ -11,13 +11,18 @@ from wheelcheck.support.wording import counted, listed
 _COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
 _VERDICT_COLOURS = {"fail": "red", "warn": "yellow", "pass": "green"}
 _MOST_OF_ONE_RULE = 5
+_MOST_OMISSIONS = 12
 
 
 def write_alike(
-    page: Page, findings: list[Finding], report: Report, name_wheels: bool = False
+    page: Page,
+    findings: list[Finding],
+    report: Report,
+    name_wheels: bool = False,
+    may_fold: bool = True,
 ) -> None:
     """The findings of one rule. A fault in a hundred files must not bury the other faults."""
-    folded = not page.verbose and len(findings) > _MOST_OF_ONE_RULE
+    folded = may_fold and not page.verbose and len(findings) > _MOST_OF_ONE_RULE
     shown = most_varied(findings) if folded else findings
     for finding, following in zip(shown, [*shown[1:], None], strict=True):
         page.gap()
@@ -69,14 +74,19 @@ def write_not_checked(page: Page, items: Iterable[NotChecked], report: Report) -
         alike.setdefault((item.what, reason, targets), []).append(item)
     if alike:
         page.gap()
-    for (what, reason, _), group in list(alike.items())[: None if page.verbose else 12]:
+    kept = set(list(alike)[: None if page.verbose else _MOST_OMISSIONS])
+    if len(kept) < len(alike):
+        # What goes unread of a whole kind of input matters most, and takes few lines.
+        unread = {wheel.name for wheel in report.wheels if wheel.unread_kind}
+        kept.update(key for key, group in alike.items() if group[0].wheel in unread)
+    for (what, reason, _), group in (item for item in alike.items() if item[0] in kept):
         targets = tuple(dict.fromkeys(name for item in group for name in item.targets))
         where = targets_text(page, targets, report)
         page.line(f"{what}{f' on {where}' if where else ''}: {reason}", "not checked: ", hang=4)
         if page.verbose:
             page.evidence([line for item in group for line in item.evidence])
-    if len(alike) > 12 and not page.verbose:
-        page.line(f"{len(alike) - 12:,} more; `-v` shows them all", "not checked: ")
+    if rest := len(alike) - len(kept):
+        page.line(f"{rest:,} more; `-v` shows them all", "not checked: ")
 
 
 def tally(report: Report) -> str:

@@ -65,13 +65,13 @@ class Page:
     def field(self, label: str, text: str) -> None:
         self.line(text, f"  {label:<11}")
 
-    def table(self, rows: Sequence[Sequence[str]], indent: int = 0) -> None:
+    def table(self, rows: Sequence[Sequence[str]], indent: int = 0, gap: int = 2) -> None:
         """Aligned columns, of which the last one wraps."""
         cells = [[printable(cell) for cell in row] for row in rows]
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
         for *first, last in cells:
             lead = "".join(
-                cell.ljust(width + 2) for cell, width in zip(first, widths, strict=False)
+                cell.ljust(width + gap) for cell, width in zip(first, widths, strict=False)
             )
             self.line(last, " " * indent + lead)
 

@@ -4,6 +4,7 @@ from wheelcheck.audit.run import Report
 from wheelcheck.report.text.facts import write_facts, write_sets
 from wheelcheck.report.text.matrix import write_fit
 from wheelcheck.report.text.page import Page
+from wheelcheck.report.text.release_matrix import write_releases
 from wheelcheck.report.text.tree import write_trees
 from wheelcheck.report.text.verdicts import write_verdicts
 
@@ -16,5 +17,6 @@ def write_text(page: Page, report: Report) -> None:
             write_facts(page, report, wheel)
             write_trees(page, wheel.trees or ())
         write_sets(page, report)
+        write_releases(page, report)
     else:
         write_verdicts(page, report)

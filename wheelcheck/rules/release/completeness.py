@@ -127,16 +127,23 @@ def findings_of(
     """One finding for each likely cause: a lost project, platform or Python, or a failed build."""
     pythons = {(project, slot.python) for project in held for slot in held[project]}
     machines = {(p, m) for p in held for slot in held[p] for m in machines_of(slot.platform)}
+
+    def is_built_for(project: str, platform: str) -> bool:
+        return any((project, machine) in machines for machine in machines_of(platform))
+
     causes: dict[tuple[str, str | None, bool, str], set[Slot]] = {}
     for project, slot, earlier, is_served in gaps:
-        has_platform = any((project, m) in machines for m in machines_of(slot.platform))
-        lost = slot.python if has_platform and (project, slot.python) not in pythons else None
-        part = (lost or slot.platform) if project in held else ""
+        lost_python = is_built_for(project, slot.platform) and (project, slot.python) not in pythons
+        part = "" if project not in held else slot.python if lost_python else slot.platform
         causes.setdefault((project, earlier, is_served, part), set()).add(slot)
     for (project, earlier, is_served, part), slots in causes.items():
         source = f"{earlier} had" if earlier else "the matrix asks for"
-        message = f"{project} has no {_in_words(slots) if part else 'file at all'}"
-        message += f", which {source}" if part else f", but {source} {len(slots):,}"
+        if not part:
+            message = f"{project} has no file at all, but {source} {len(slots):,}"
+        elif len(slots) > 1 and not is_built_for(project, min(slots).platform):
+            message = f"{project} has no wheel for {part}, but {source} {len(slots):,}"
+        else:
+            message = f"{project} has no {_in_words(slots)}, which {source}"
         yield rule.finding(
             None,
             None,

@@ -1,0 +1,77 @@
+"""Tell a change once, however many of a release's wheels it is found in."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from wheelcheck.audit.run import Report
+from wheelcheck.model.evidence import Remark
+from wheelcheck.model.findings import Finding, gravity
+from wheelcheck.model.slots import sorted_platforms
+from wheelcheck.rules.registry import rules_by_heading
+from wheelcheck.rules.release.regressions import RULES, SIZE_CHANGED
+from wheelcheck.support.wording import counted, listed
+
+SEVERAL_INPUTS = "In several inputs"
+
+
+def split_shared(report: Report, verbose: bool) -> tuple[list[Finding], list[Finding]]:
+    """One finding for each cause that several wheels share, and the other findings as they are.
+
+    The JSON report keeps a finding for each wheel, and so does `-v`.
+    """
+    changes = {rule.id for rule in rules_by_heading()[RULES.heading]}
+    causes: dict[object, list[Finding]] = {}
+    for finding in () if verbose else report.findings:
+        if finding.wheel and (finding.rule in changes or report.command == "diff"):
+            causes.setdefault(_cause(finding), []).append(finding)
+    groups = [group for group in causes.values() if len({f.wheel for f in group}) > 1]
+    platforms = _Platforms(report)
+    shared = [_as_one(group, platforms) for group in groups]
+    taken = {id(finding) for group in groups for finding in group}
+    return (
+        sorted(shared, key=lambda f: (gravity(f.severity), f.rule, f.about or "", f.message)),
+        [finding for finding in report.findings if id(finding) not in taken],
+    )
+
+
+def _cause(finding: Finding) -> object:
+    """What is about one library or floor has one cause, though its numbers differ by platform."""
+    same = finding.about or (finding.message if finding.rule != SIZE_CHANGED.id else "")
+    return finding.rule, same, finding.targets
+
+
+class _Platforms:
+    """Names some wheels by the rows of the matrix that they are in."""
+
+    def __init__(self, report: Report) -> None:
+        several = len({release.project for release in report.releases}) > 1
+        self._of_input = {item.new: item.platform for item in report.compared} | {
+            name: f"{release.project} " * several + cell.platform
+            for release in report.releases
+            for cell in release.cells
+            for name in cell.wheels
+        }
+
+    def of(self, findings: Iterable[Finding], most: int) -> str:
+        names = {finding.wheel or "" for finding in findings}
+        platforms = sorted_platforms(self._of_input.get(name, name) for name in names)
+        return listed(platforms, most)
+
+
+def _as_one(group: Sequence[Finding], platforms: _Platforms) -> Finding:
+    """The gravest wording leads, and of those the commonest."""
+    wordings: dict[str, list[Finding]] = {}
+    for finding in group:
+        wordings.setdefault(finding.message, []).append(finding)
+    first, *others = sorted(wordings.values(), key=lambda g: (gravity(g[0].severity), -len(g)))
+    details = [
+        Remark(platforms.of(first, 8), topic="on"),
+        *first[0].details,
+        *(Remark(f"{g[0].message} (on {platforms.of(g, 2)})", topic="also") for g in others),
+    ]
+    count = len({finding.wheel for finding in first})
+    rest = len({finding.wheel for finding in group}) - count
+    where = counted(count, "input") + f", and {rest:,} with other details" * bool(rest)
+    return replace(
+        first[0], wheel=None, message=f"{first[0].message} ({where})", details=(*details,)
+    )
