@@ -3,7 +3,7 @@
 set -euo pipefail
 
 packages=(
-  binutils curl g++ git libcurl4 rpm unzip util-linux
+  binutils curl g++ git libcurl4 lld rpm unzip util-linux
   g++-aarch64-linux-gnu gcc-aarch64-linux-gnu libc6-dev-arm64-cross musl-tools qemu-user
   chromium chromium-driver
   libpython3-dev python3-minimal skopeo umoci

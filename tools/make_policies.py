@@ -1,4 +1,4 @@
-"""Derive `policies/manylinux/` and `policies/musllinux/` from auditwheel's policy data."""
+"""Derive the manylinux, musllinux and Android policies from auditwheel's policy data."""
 
 import json
 import textwrap
@@ -15,7 +15,7 @@ def policy_files() -> dict[Path, str]:
     auditwheel = distribution("auditwheel")
     credit = f"# Made by `make policies` from the data of auditwheel {auditwheel.version} (MIT).\n"
     files = {}
-    for family in ("manylinux", "musllinux"):
+    for family in ("manylinux", "musllinux", "android"):
         source = Path(str(auditwheel.locate_file(f"auditwheel/policy/{family}-policy.json")))
         for name, table in read_policy_file(source).items():
             files[POLICIES / family / f"{name}.toml"] = credit + _as_toml(table)

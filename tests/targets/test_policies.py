@@ -19,7 +19,7 @@ AUDITWHEEL = json.loads(
 
 
 def test_shipped_policies_have_not_drifted_from_auditwheel():
-    shipped = {path: path.read_text() for path in POLICIES.glob("m*linux/*.toml")}
+    shipped = {path: path.read_text() for path in POLICIES.glob("*/*_[0-9]*.toml")}
 
     assert shipped == policy_files(), "run `make policies`"
 

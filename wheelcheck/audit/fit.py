@@ -75,7 +75,8 @@ class MachineFit:
         """One result for all the groups that it is true of."""
         together: dict[tuple[int, Installation], list[PackageContext]] = {}
         for context in self._contexts:
-            if context.package.has_unread_code:
+            package = context.package
+            if package.has_unread_code or (package.is_for_android and self._command != "fit"):
                 continue  # The targets are Linux machines.
             key = id(context.settings.targets.machines), context.links.installation
             together.setdefault(key, []).append(context)

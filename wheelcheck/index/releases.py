@@ -11,6 +11,7 @@ from packaging.tags import Tag
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
+from wheelcheck.formats.elf.android import ANDROID
 from wheelcheck.formats.wheel.file_name import parse_wheel_name
 from wheelcheck.support.versions import VersionNumber, dotted
 from wheelcheck.targets.installing import refusal
@@ -165,7 +166,11 @@ def _for_linux(tags: Iterable[Tag], arch: str) -> list[Tag]:
         tag
         for tag in tags
         if tag.platform == "any"
-        or ((linux := parse_linux_tag(tag.platform)) and linux.arch == arch)
+        or (
+            (linux := parse_linux_tag(tag.platform))
+            and linux.arch == arch
+            and linux.libc != ANDROID
+        )
     ]
 
 

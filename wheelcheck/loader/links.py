@@ -4,6 +4,7 @@ import copy
 from collections.abc import Collection, Hashable, Iterable, Iterator
 from functools import cached_property
 
+from wheelcheck.formats.elf.android import ANDROID
 from wheelcheck.formats.elf.facts import ElfKind
 from wheelcheck.formats.elf.linkage import Import
 from wheelcheck.loader.installation import Installation
@@ -21,7 +22,7 @@ class Links:
         library_path = node.files.library_path if node else ()
         self._searches = {
             libc: LibrarySearch(node or installation, libc, library_path)
-            for libc in ("glibc", "musl")
+            for libc in ("glibc", "musl", ANDROID)
         }
         self._started: dict[str, tuple[Process, Load | None]] = {}
         self._definers: dict[Import, frozenset[Binary]] = {}
@@ -133,7 +134,7 @@ class Links:
     def _start(self, libc: str) -> tuple[Process, Load | None]:
         program = self.node.interpreter if self.node else None
         program = program if isinstance(program, Binary) else None
-        libc = "musl" if ((program and program.elf.libc) or libc) == "musl" else "glibc"
+        libc = self._modelled((program and program.elf.libc) or libc)
         if libc not in self._started:
             process, node = Process(self._searches[libc]), self.node
             load = process.start(program, node.files.preload, node.arch) if node else None
@@ -184,8 +185,11 @@ class Links:
         return self._searches[self._libc_of(binary)].own_folders(binary) if known else []
 
     def _libc_of(self, binary: Binary) -> str:
-        libc = binary.elf.libc or self.installation.owners[binary].libc
-        return "musl" if libc == "musl" else "glibc"
+        usual = self.installation.owners[binary].libc
+        return self._modelled(usual if binary.elf.suits(usual) else binary.elf.libc)
+
+    def _modelled(self, libc: str | None) -> str:
+        return libc if libc in self._searches else "glibc"
 
     def loads_of(self, binary: Binary) -> list[Load]:
         return self._loads_of.get(binary, [])

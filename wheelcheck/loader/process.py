@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from wheelcheck.formats.elf.android import ANDROID, BIONIC_LIBRARIES
 from wheelcheck.formats.elf.facts import ElfKind
 from wheelcheck.loader.search import FoundBy, LibrarySearch, SearchFolder, SystemLibrary
 from wheelcheck.loader.tokens import TokenValues, combinations
@@ -230,8 +231,7 @@ class Process:
         if name in self._names and "/" not in name:
             return Need(needer, name, FoundBy.LOADED, self._names[name])
         passed_over: list[Member] = []
-        # glibc searches only the file's own RUNPATH, so a long chain need not be walked.
-        alone = needer.elf.runpath is not None and self.search.libc != "musl"
+        alone = self.search.inherits_nothing(needer)  # Then a long chain need not be walked.
         chain = [needer] if alone else self.search_chain(needer)
         match = next(self._matches(name, chain, needer.elf.arch, passed_over), None)
         if match and isinstance(match.file, Binary):
@@ -256,6 +256,8 @@ class Process:
     def _is_there_from_the_start(self, name: str) -> bool:
         if self.search.libc == "musl":
             return is_musl_itself(name)
+        if self.search.libc == ANDROID:
+            return name in BIONIC_LIBRARIES
         return self.python is not None and name in INTERPRETER_LIBRARIES
 
     def _matches(
@@ -265,7 +267,7 @@ class Process:
         for candidate in self.search.candidates(name, chain, arch):
             file = self.search.files.file_at(candidate.path)
             is_foreign = isinstance(file, Binary) and file.elf.arch != arch
-            if isinstance(file, Binary) and is_foreign and self.search.libc != "musl":
+            if isinstance(file, Binary) and is_foreign and self.search.libc == "glibc":
                 if passed_over is not None:
                     passed_over.append(file.member)
             elif isinstance(file, Binary) and (is_foreign or file.elf.kind is not ElfKind.LIBRARY):

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from typing import NamedTuple, Protocol
 
-from wheelcheck.loader.tokens import TokenValues, spellings
+from wheelcheck.formats.elf.android import ANDROID
+from wheelcheck.loader.tokens import TokenValues, as_bionic_reads, spellings
 from wheelcheck.scan.facts import Binary, Member
 
 ORIGIN = re.compile(r"\$ORIGIN(?![A-Za-z0-9_])|\$\{ORIGIN\}")
@@ -82,7 +83,8 @@ class LibrarySearch:
         if binary not in self._own_folders:
             elf = binary.elf
             unknown: list[str | None] = [None]
-            kind, text = ("RPATH", elf.rpath) if elf.runpath is None else ("RUNPATH", elf.runpath)
+            by_rpath = elf.runpath is None and self.libc != ANDROID  # bionic ignores RPATH.
+            kind, text = ("RPATH", elf.rpath) if by_rpath else ("RUNPATH", elf.runpath)
             self._own_folders[binary] = [
                 SearchFolder(entry, folder, kind, binary, assumes)
                 for entry in dict.fromkeys(self._entries(text, binary) if text else ())
@@ -92,6 +94,8 @@ class LibrarySearch:
         return self._own_folders[binary]
 
     def _entries(self, text: str, binary: Binary) -> list[str]:
+        if self.libc == ANDROID:
+            return [entry for entry in text.split(":") if entry]
         if self.libc != "musl":
             return text.split(":")
         # To musl, an empty entry is not the current folder.
@@ -100,7 +104,13 @@ class LibrarySearch:
     def _spellings(self, entry: str, arch: str) -> list[tuple[str, TokenValues]]:
         if self.libc == "musl":
             return [(_MUSL_ORIGIN.sub("${ORIGIN}", entry), frozenset())]
+        if self.libc == ANDROID:
+            return [(as_bionic_reads(entry, arch), frozenset())]
         return spellings(entry, arch)
+
+    def inherits_nothing(self, binary: Binary) -> bool:
+        """Whether no search path but the file's own serves it."""
+        return self.libc == ANDROID or (self.libc == "glibc" and binary.elf.runpath is not None)
 
     def search_path(self, chain: Sequence[Binary]) -> Iterator[SearchFolder]:
         """The RPATH and RUNPATH entries that serve the last file of `chain`, in order.
@@ -108,7 +118,7 @@ class LibrarySearch:
         Each file of `chain` loads the next.
         """
         musl = self.libc == "musl"
-        if chain and chain[-1].elf.runpath is not None and not musl:
+        if chain and self.inherits_nothing(chain[-1]):
             yield from self.own_folders(chain[-1])
             return
         for binary in reversed(chain):
@@ -118,8 +128,8 @@ class LibrarySearch:
     def candidates(self, name: str, chain: Sequence[Binary], arch: str) -> Iterator[Candidate]:
         """Every path that is tried for a need of the last file of `chain`, in order."""
         if "/" in name:
-            if self.libc == "musl" and "$" in name:
-                return  # musl takes the name as it stands.
+            if self.libc != "glibc" and "$" in name:
+                return  # musl and bionic take the name as it stands.
             for spelt, assumes in spellings(name, arch):
                 paths = self.files.expand(spelt, chain[-1]) if chain else [spelt]
                 yield from (Candidate(path, FoundBy.PATH, None, assumes) for path in paths)

@@ -5,10 +5,12 @@ from enum import Enum, auto
 from functools import lru_cache
 from typing import NamedTuple
 
+from wheelcheck.formats.elf.android import ANDROID, BIONIC_LIBRARIES
 from wheelcheck.formats.elf.architectures import ARCHITECTURES
 from wheelcheck.formats.elf.linkage import Import
 from wheelcheck.loader.process import INTERPRETER_LIBRARIES, Load
 from wheelcheck.support.versions import VersionNumber, dotted, split_version, version_order
+from wheelcheck.targets.policy.android import bionic_symbols, newest_level
 from wheelcheck.targets.policy.musl_symbols import MuslTable, musl_table
 from wheelcheck.targets.policy.platform import Platform, Support, is_musl_itself
 from wheelcheck.targets.policy.python_symbols import PYTHON_SYMBOL, python_lacks
@@ -33,7 +35,9 @@ class BindingOutcome(Enum):
     UNLINKED = auto()  # Older releases keep it in `library`, which is not loaded.
     DROPPED = auto()  # `version` is the C library's first release that lacks it.
     LATER_MUSL = auto()  # musl `version` is the first release that has it.
-    ONLY_IN_GLIBC = auto()  # No musl has it.
+    ONLY_IN_GLIBC = auto()  # Neither musl nor bionic has it.
+    LATER_ANDROID = auto()  # API level `version` is the first that has it.
+    NO_LIBPYTHON = auto()  # It is Python's, and on Android only a link makes those visible.
     UP_TO_INTERPRETER = auto()  # It binds only if the interpreter has loaded `library`.
 
 
@@ -65,6 +69,8 @@ class SystemScope:
         self._musl = musl_table(platform.arch) if platform.libc == "musl" else None
         if self._musl:
             self._untabled = [n for n in self._untabled if n != _ZLIB and not is_musl_itself(n)]
+        if platform.libc == ANDROID:
+            self._untabled = [name for name in self._untabled if name not in BIONIC_LIBRARIES]
         self._unknown = [
             name for name in self._untabled if not platform.supplies(name) or platform.machine
         ]
@@ -109,13 +115,17 @@ class SystemScope:
         return Binding(BindingOutcome.BOUND if moved else BindingOutcome.UNDEFINED)
 
     def _bind(self, symbol: Import) -> Binding:
-        if PYTHON_SYMBOL.match(symbol.name) and (self._in_interpreter or self._embeds_python):
+        is_android = self._platform.libc == ANDROID
+        sees_python = self._embeds_python or (self._in_interpreter and not is_android)
+        if sees_python and PYTHON_SYMBOL.match(symbol.name):
             if not (self._python and python_lacks(self._python, symbol.name)):
                 return Binding(BindingOutcome.BOUND)
             if self._unknown:
                 return _not_checked(*self._unknown)
             version = f"{self._python[0]}.{self._python[1:]}"
             return Binding(BindingOutcome.NOT_IN_PYTHON, version=version)
+        if is_android:
+            return self._bind_on_android(symbol)
         if self._musl:
             return self._bind_on_musl(symbol.name, self._musl)
         if not self._tabled:
@@ -126,6 +136,33 @@ class SystemScope:
         if binding.outcome is not BindingOutcome.BOUND and self._untabled:
             return _not_checked(*self._untabled)
         return binding
+
+    def _bind_on_android(self, symbol: Import) -> Binding:
+        name, (level,) = symbol.name, self._platform.libc_version
+        found = bionic_symbols(self._platform.arch).get(name)
+        if found and found.level <= level:
+            # libpython links to libm, and any other library may.
+            has_libm = "libm.so" in self._outside or self._embeds_python or self._untabled
+            if found.library == "libm.so" and not has_libm:
+                return Binding(BindingOutcome.UNDEFINED, found.library)
+            return Binding(BindingOutcome.BOUND)
+        if PYTHON_SYMBOL.match(name) and not self._unknown:
+            return Binding(BindingOutcome.NO_LIBPYTHON)
+        # The system's other libraries hold none of bionic's functions.
+        others = self._unknown if found else self._untabled
+        if others and symbol.library not in BIONIC_LIBRARIES:
+            return _not_checked(*others)
+        if found:
+            return Binding(BindingOutcome.LATER_ANDROID, version=str(found.level))
+        if level > newest_level():
+            return _not_checked(f"API level {level}")
+        if name.startswith("__android_log_"):  # libpython links to liblog too.
+            outcome = BindingOutcome.BOUND if self._embeds_python else BindingOutcome.UNDEFINED
+            return Binding(outcome, "liblog.so")
+        if any(name in symbol_table("x86_64", part) for part in (_LIBC, "libm.so.6")):
+            return Binding(BindingOutcome.ONLY_IN_GLIBC)
+        in_zlib = name in symbol_table("x86_64", _ZLIB)
+        return Binding(BindingOutcome.UNDEFINED, "libz.so" if in_zlib else "")
 
     def _bind_on_musl(self, name: str, musl: MuslTable) -> Binding:
         arch, release = self._platform.arch, self._platform.libc_version

@@ -66,6 +66,12 @@ def _filled(entry: str, values: TokenValues) -> str:
     return _TOKEN.sub(lambda match: by_token[match[1] or match[2]], entry)
 
 
+def as_bionic_reads(entry: str, arch: str) -> str:
+    """It has one value for `$LIB`, and leaves `$PLATFORM` as it is."""
+    lib = "lib" if arch in ("i686", "armv7l") else "lib64"
+    return _TOKEN.sub(lambda match: lib if "LIB" in match.groups() else match[0], entry)
+
+
 def value_on(distribution: str | None, token: str, arch: str) -> TokenValue | None:
     """The value, where a distribution's name settles it."""
     known = (v for v in values_of(token, arch) if (distribution or "").startswith(v.distributions))

@@ -90,7 +90,8 @@ def _python_of(tag: Tag) -> str:
 def split_platform(tag: str) -> tuple[str, VersionNumber]:
     """`manylinux2014_x86_64` gives `manylinux_x86_64` and 2.17."""
     if (linux := parse_linux_tag(tag)) and linux.arch:
-        return f"{linux.policy.partition('_')[0]}_{linux.arch}", linux.libc_version
+        family = linux.policy.partition("_")[0]
+        return family + linux.name.removeprefix(linux.policy), linux.libc_version
     if match := _NUMBERED.fullmatch(tag):
         return f"{match[1]}_{match[3]}", tuple(map(int, match[2].split("_")[1:]))
     return tag, ()

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from wheelcheck.formats.elf.android import ANDROID
 from wheelcheck.repair.model import LeftAlone
 from wheelcheck.scan.facts import Package, PackageForm
 from wheelcheck.scan.options import ScanOptions
@@ -29,7 +30,8 @@ class SortedInputs(NamedTuple):
     failures: list[Unreadable]
 
 
-def sort_inputs(inputs: Inputs, options: ScanOptions) -> SortedInputs:
+def sort_inputs(inputs: Inputs, options: ScanOptions, for_linux: bool) -> SortedInputs:
+    """`for_linux`: a Linux tag or target was asked for, which no Android wheel can meet."""
     given = list(inputs)
     paths, failures = find_files(given, with_sdists=False)
     wheels, left_alone = [], []
@@ -37,7 +39,7 @@ def sort_inputs(inputs: Inputs, options: ScanOptions) -> SortedInputs:
         try:
             state = _file_state(path)
             packages = [] if path.is_dir() else scan_file(path, options)
-            if packages and packages[0].has_unread_code:
+            if packages and _is_left_alone(packages[0], for_linux):
                 left_alone.append(LeftAlone(str(path), _why_left_alone(packages[0])))
             elif packages and packages[0].form is PackageForm.WHEEL:
                 wheels.append(InputWheel(packages[0], state))
@@ -53,8 +55,12 @@ def sort_inputs(inputs: Inputs, options: ScanOptions) -> SortedInputs:
     return SortedInputs(paths, wheels, left_alone, failures)
 
 
+def _is_left_alone(package: Package, for_linux: bool) -> bool:
+    return package.has_unread_code or (for_linux and package.libc == ANDROID)
+
+
 def _why_left_alone(package: Package) -> str:
-    if system := package.other_system:
+    if system := ANDROID if package.libc == ANDROID else package.other_system:
         return f"it is a wheel for {system} (`{package.platform_tags[0]}`), not for Linux"
     return _SDIST
 

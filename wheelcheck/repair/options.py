@@ -15,6 +15,7 @@ class RepairOptions:
 
     lib_suffix: str = ".libs"
     first_folders: tuple[str, ...] = ()  # Searched where the loader searches LD_LIBRARY_PATH.
+    library_path: tuple[str, ...] = ()  # LD_LIBRARY_PATH itself, which follows them.
     system_folders: tuple[str, ...] | None = None  # None means this machine's.
     include: tuple[str, ...] = ()
     clear_execstack: bool = False

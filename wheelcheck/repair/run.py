@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from wheelcheck.formats.elf.android import ANDROID
 from wheelcheck.formats.random_access import FileBytes
 from wheelcheck.formats.zip.reader import Archive, DamagedMember
 from wheelcheck.model.settings import Settings
@@ -41,7 +42,9 @@ def rewrite(
 
     `beside` are wheels that will be installed with these, and are not rewritten.
     """
-    paths, found, left_alone, failures = sort_inputs(inputs, options)
+    has_target = any(machine.is_system for machine in settings.targets.machines)
+    for_linux = request.plat.libc != ANDROID if request.plat else has_target
+    paths, found, left_alone, failures = sort_inputs(inputs, options, for_linux)
     companions = Companions([*(wheel.package for wheel in found), *beside])
     wheels = [
         _WheelRewriter(wheel, request, settings, options, companions, configuration)

@@ -15,6 +15,7 @@ from packaging.tags import Tag
 from packaging.utils import canonicalize_name, canonicalize_version
 
 from wheelcheck.cpu.facts import FileCpu
+from wheelcheck.formats.elf.android import ANDROID
 from wheelcheck.formats.elf.facts import ElfFacts, ElfKind
 from wheelcheck.formats.elf.linkage import Import
 from wheelcheck.formats.elf.spans import NO_SPANS, FileSpans
@@ -203,8 +204,13 @@ class Package:
         return self.form is PackageForm.SDIST or self.other_system is not None
 
     @cached_property
+    def is_for_android(self) -> bool:
+        """Whether its tags name Android alone. Its code is read, but no target can run it."""
+        return {tag.libc for tag in self.linux_tags} == {ANDROID}
+
+    @cached_property
     def linux_tags(self) -> list[LinuxTag]:
-        """The distinct Linux platforms that it claims, oldest first."""
+        """The distinct Linux and Android platforms that it claims, oldest first."""
         tags = {tag for name in self.platform_tags if (tag := parse_linux_tag(name)) and tag.arch}
         return sorted(tags, key=lambda tag: (tag.libc or "", tag.libc_version, tag.arch))
 
@@ -227,6 +233,8 @@ class Package:
         native = [b for b in self.binaries if b.elf.arch == self.arch and b.elf.libc]
         modules = [binary for binary in native if binary.is_extension]
         found = {binary.elf.libc for binary in modules or native}
+        if ANDROID in claimed and any(binary.elf.suits(ANDROID) for binary in modules or native):
+            return ANDROID
         if not modules and not claimed:
             suffixes = [b.module_suffix or "" for b in self.binaries if b.elf.arch == self.arch]
             if any("-linux-musl" in suffix for suffix in suffixes):
@@ -248,7 +256,7 @@ class Package:
         return self.mentions_library(library) or "*.so" in self.opened_names
 
     def binaries_for(self, arch: str | None, libc: str) -> list[Binary]:
-        return [b for b in self.binaries if b.elf.arch == arch and b.elf.libc in (None, libc)]
+        return [b for b in self.binaries if b.elf.arch == arch and b.elf.suits(libc)]
 
     @cached_property
     def native_binaries(self) -> list[Binary]:

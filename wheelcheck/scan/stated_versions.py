@@ -43,7 +43,7 @@ class _Text:
 
 
 @dataclass(frozen=True)
-class _Function:
+class _VersionFunction:
     """A function that only gives constants, and how the library packs its release into them."""
 
     name: str
@@ -69,7 +69,7 @@ _ALONE = _Text(r"(?<![ -~])(?=[0-9]+\.[0-9]+\.[0-9]+[^.0-9]){}\0", ".")
 _WEBP = _digits(256)
 
 # By a pattern on the library's name.
-_STATEMENTS: dict[str, _Text | _Function] = {
+_STATEMENTS: dict[str, _Text | _VersionFunction] = {
     "libcrypto|libssl": _Text("OpenSSL {}(?:-fips| +FIPS)? +[0-9]+ [A-Z][a-z][a-z] "),
     "libgnutls": _Text("Enabled GnuTLS {} "),
     "libkrb5": _Text(r"KRB5_BRAND: \S+ {} ", "KRB5_BRAND: "),
@@ -78,25 +78,25 @@ _STATEMENTS: dict[str, _Text | _Function] = {
     "libgit2": _Text("libgit2 {}"),
     "libkeyutils": _Text("keyutils-{}"),
     "libsodium|libsasl2|libgmp|libidn2|libnghttp[23]|libngtcp2": _ALONE,
-    "libpq": _Function("PQlibVersion", _postgresql),
-    "libsqlite3": _Function("sqlite3_libversion_number", _digits(1000)),
-    "libzmq": _Function("zmq_version"),
-    "librdkafka": _Function("rd_kafka_version", lambda number: _digits(256)(number >> 8)),
+    "libpq": _VersionFunction("PQlibVersion", _postgresql),
+    "libsqlite3": _VersionFunction("sqlite3_libversion_number", _digits(1000)),
+    "libzmq": _VersionFunction("zmq_version"),
+    "librdkafka": _VersionFunction("rd_kafka_version", lambda number: _digits(256)(number >> 8)),
     "libz": _Text(" deflate {} Copyright"),
     "libbz2": _Text(r"{}, [0-9]+-[A-Z][a-z]+-20", "-20"),
     "liblzma": _ALONE,
-    "libzstd": _Function("ZSTD_versionNumber", _digits(100)),
-    "liblz4": _Function("LZ4_versionNumber", _digits(100)),
-    "libbrotlidec": _Function("BrotliDecoderVersion", _digits(4096)),
-    "libbrotlienc": _Function("BrotliEncoderVersion", _digits(4096)),
+    "libzstd": _VersionFunction("ZSTD_versionNumber", _digits(100)),
+    "liblz4": _VersionFunction("LZ4_versionNumber", _digits(100)),
+    "libbrotlidec": _VersionFunction("BrotliDecoderVersion", _digits(4096)),
+    "libbrotlienc": _VersionFunction("BrotliEncoderVersion", _digits(4096)),
     "libpng[0-9]*": _Text("libpng version {}"),
     "libjpeg|libturbojpeg": _Text("libjpeg-turbo version {}"),
     "libtiff": _Text("LIBTIFF, Version {}"),
-    "libwebp": _Function("WebPGetDecoderVersion", _WEBP),
-    "libwebpmux": _Function("WebPGetMuxVersion", _WEBP),
-    "libwebpdemux": _Function("WebPGetDemuxVersion", _WEBP),
+    "libwebp": _VersionFunction("WebPGetDecoderVersion", _WEBP),
+    "libwebpmux": _VersionFunction("WebPGetMuxVersion", _WEBP),
+    "libwebpdemux": _VersionFunction("WebPGetDemuxVersion", _WEBP),
     "libopenjp2|libharfbuzz": _ALONE,
-    "liblcms2": _Function("cmsGetEncodedCMMversion", lambda n: (n // 1000, n % 1000 // 10)),
+    "liblcms2": _VersionFunction("cmsGetEncodedCMMversion", lambda n: (n // 1000, n % 1000 // 10)),
     "libav(codec|device|filter|format|util)|libsw(resample|scale)": _Text(
         "FFmpeg version n?{}", "FFmpeg version "
     ),

@@ -6,6 +6,7 @@ from functools import cache
 from packaging import tags as packaging_tags
 from packaging.tags import Tag
 
+from wheelcheck.formats.elf.android import ANDROID
 from wheelcheck.support.versions import dotted
 from wheelcheck.targets.machine import Machine, Python
 from wheelcheck.targets.policy.tags import parse_linux_tag
@@ -30,7 +31,7 @@ def _platform_refusal(machine: Machine, tag: Tag) -> str | None:
     if tag.platform == "any":
         return None
     linux = parse_linux_tag(tag.platform)
-    if linux is None or linux.arch is None:
+    if linux is None or linux.arch is None or linux.libc == ANDROID:
         return f"`{tag.platform}` is not a Linux tag"
     if machine.arch and linux.arch != machine.arch:
         return f"it is for {linux.arch}, and the target is {machine.arch}"

@@ -15,10 +15,13 @@ _SYS_NAMES = {"GraalVM": "graalpy"}
 SYSTEM_MARKER = re.compile(r"\b(os_name|sys_platform|platform_(system|machine|release|version))\b")
 _MACOS = {"os_name": "posix", "platform_system": "Darwin", "sys_platform": "darwin"}
 _WINDOWS = {"os_name": "nt", "platform_system": "Windows", "sys_platform": "win32"}
+_ANDROID = {"os_name": "posix", "platform_system": "Android", "sys_platform": "android"}
 # A 32-bit Python on 64-bit Windows reports the machine's architecture, not its own.
 _OTHER_SYSTEMS = {
     "macosx_x86_64": (_MACOS, ["x86_64"]),
     "macosx_arm64": (_MACOS, ["arm64"]),
+    "android_arm64_v8a": (_ANDROID, ["aarch64"]),
+    "android_x86_64": (_ANDROID, ["x86_64"]),
     "win_amd64": (_WINDOWS, ["AMD64"]),
     "win_arm64": (_WINDOWS, ["ARM64"]),
     "win32": (_WINDOWS, ["x86", "AMD64"]),

@@ -156,12 +156,11 @@ def command(
     settings, configuration = rewrite.project.read(exclude, may_choose_tag)
     settings = replace(settings, targets=targets)
     tag = _chosen_tag(plat, target, settings)
-    variables = ["AUDITWHEEL_LD_LIBRARY_PATH", *(["LD_LIBRARY_PATH"] if ldpaths is None else [])]
+    library_path = os.environ.get("LD_LIBRARY_PATH", "") if ldpaths is None else ""
     repair_options = RepairOptions(
         lib_suffix=lib_sdir,
-        first_folders=tuple(
-            f for name in variables for f in _split_search_path(os.environ.get(name, ""))
-        ),
+        first_folders=_split_search_path(os.environ.get("AUDITWHEEL_LD_LIBRARY_PATH", "")),
+        library_path=_split_search_path(library_path),
         system_folders=None if ldpaths is None else _split_search_path(ldpaths),
         include=include,
         clear_execstack=clear_execstack,

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from wheelcheck.formats.elf.android import api_level_of
 from wheelcheck.formats.elf.image import ElfImage
 
 
@@ -56,13 +57,16 @@ ARCHITECTURES = {
 ARCH_BY_TAG_ALIAS = {alias: name for name, a in ARCHITECTURES.items() for alias in a.tag_aliases}
 ARCH_BY_SYSTEM_NAME = {alias: name for name, a in ARCHITECTURES.items() for alias in a.system_names}
 ARCH_BY_ARCHSPEC_FAMILY = {a.archspec_family or name: name for name, a in ARCHITECTURES.items()}
+# What Android's tags call the architectures that it runs on (PEP 738).
+ANDROID_ABIS = {"aarch64": "arm64_v8a", "armv7l": "armeabi_v7a", "i686": "x86", "x86_64": "x86_64"}
 
 _EF_ARM_ABI_FLOAT_SOFT = 0x200
 
 
 def architecture_of(image: ElfImage) -> str:
     """The wheel tag's name for the file's architecture, or a description if tags have none."""
-    if image.machine == "EM_ARM" and image.flags & _EF_ARM_ABI_FLOAT_SOFT:
+    is_soft_float = image.machine == "EM_ARM" and image.flags & _EF_ARM_ABI_FLOAT_SOFT
+    if is_soft_float and api_level_of(image) is None:  # armeabi-v7a passes floats that way.
         return "soft-float arm"
     for name, known in ARCHITECTURES.items():
         if known[:3] == (image.machine, image.bits, image.little_endian):

@@ -6,6 +6,7 @@ from enum import IntEnum
 from functools import cached_property
 from typing import NamedTuple
 
+from wheelcheck.formats.elf.android_relocations import read_android_table
 from wheelcheck.formats.elf.constants import LibraryNames, library_names
 from wheelcheck.formats.elf.image import ElfImage, MalformedElf, text_of
 from wheelcheck.formats.elf.relocations import PackedRun, RelocationTable, read_packed_runs
@@ -43,6 +44,12 @@ class DynamicTag(IntEnum):
     RELRSZ = 35
     RELR = 36
     RELRENT = 37
+    ANDROID_REL = 0x6000000F
+    ANDROID_RELSZ = 0x60000010
+    ANDROID_RELA = 0x60000011
+    ANDROID_RELASZ = 0x60000012
+    ANDROID_RELR = 0x6FFFE000
+    ANDROID_RELRSZ = 0x6FFFE001
     GNU_HASH = 0x6FFFFEF5
     VERSYM = 0x6FFFFFF0
     RELACOUNT = 0x6FFFFFF9
@@ -202,24 +209,25 @@ class Dynamic:
     @cached_property
     def relocations(self) -> tuple[RelocationTable, ...]:
         values = self.values
+        plt_has_addends = values.get(DynamicTag.PLTREL) == DynamicTag.RELA
         return tuple(
-            RelocationTable.at(self.image, values[start], values[size], with_addends)
-            for start, size, with_addends in (
-                (DynamicTag.RELA, DynamicTag.RELASZ, True),
-                (DynamicTag.REL, DynamicTag.RELSZ, False),
-                (
-                    DynamicTag.JMPREL,
-                    DynamicTag.PLTRELSZ,
-                    values.get(DynamicTag.PLTREL) == DynamicTag.RELA,
-                ),
+            read(self.image, values[start], values[size], with_addends)
+            for read, start, size, with_addends in (
+                (RelocationTable.at, DynamicTag.RELA, DynamicTag.RELASZ, True),
+                (RelocationTable.at, DynamicTag.REL, DynamicTag.RELSZ, False),
+                (RelocationTable.at, DynamicTag.JMPREL, DynamicTag.PLTRELSZ, plt_has_addends),
+                (read_android_table, DynamicTag.ANDROID_RELA, DynamicTag.ANDROID_RELASZ, True),
+                (read_android_table, DynamicTag.ANDROID_REL, DynamicTag.ANDROID_RELSZ, False),
             )
             if start in values and values.get(size)
         )
 
     @cached_property
     def packed_relocations(self) -> list[PackedRun]:
-        """What DT_RELR relocates."""
-        address, size = self.values.get(DynamicTag.RELR), self.values.get(DynamicTag.RELRSZ)
+        """What DT_RELR relocates, or the same table under Android's earlier tags."""
+        values = self.values
+        address = values.get(DynamicTag.RELR, values.get(DynamicTag.ANDROID_RELR))
+        size = values.get(DynamicTag.RELRSZ, values.get(DynamicTag.ANDROID_RELRSZ))
         return read_packed_runs(self.image, address, size) if address is not None and size else []
 
     @property

@@ -5,6 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from wheelcheck.formats.elf.android import (
+    ANDROID,
+    AndroidFacts,
+    links_to_bionic,
+    read_android_facts,
+)
 from wheelcheck.formats.elf.architectures import ARCHITECTURES, architecture_of
 from wheelcheck.formats.elf.demands import LoadDemands, read_demands
 from wheelcheck.formats.elf.dynamic import STT_GNU_IFUNC, Dynamic, DynamicTag, VersionNeed
@@ -76,10 +82,17 @@ class ElfFacts:
     indirect_exports: Mapping[str, bool] = field(default_factory=dict)  # Whether it uses each.
     split_relocations: bool = False  # See `Dynamic.has_split_relocations`.
     marked_plt: bool = False  # Linked with `-z mark-plt`, which glibc before 2.36 misreads.
+    android: AndroidFacts = field(default_factory=AndroidFacts)  # Not read for files of glibc.
 
     @property
     def is_static(self) -> bool:
         return self.kind is ElfKind.PROGRAM and self.interpreter is None
+
+    def suits(self, libc: str) -> bool:
+        """Whether it may be for a C library. A plain `libc.so` is musl's name and bionic's."""
+        if (self.libc, libc) == ("musl", ANDROID):
+            return not any("musl" in name for name in (self.interpreter or "", *self.needed))
+        return self.libc in (None, libc)
 
 
 def is_loadable(image: ElfImage) -> bool:
@@ -124,6 +137,7 @@ def read_facts(dynamic: Dynamic) -> ElfFacts:
         indirect_exports=_indirect_exports(dynamic) if libc != "glibc" else {},
         split_relocations=dynamic.has_split_relocations,
         marked_plt=arch == "x86_64" and DynamicTag.X86_64_PLT in dynamic.values,
+        android=read_android_facts(dynamic) if libc != "glibc" else AndroidFacts(),
         compilers=_compilers(image),
         opens=tuple(name for name in dynamic.library_names.whole if name not in linked),
         reopens=dynamic.library_names.among(dynamic.text(DynamicTag.SONAME), dynamic.needed),
@@ -149,11 +163,13 @@ def _libc(dynamic: Dynamic, interpreter: str | None) -> str | None:
     if system := _OTHER_SYSTEMS.get(dynamic.image.os_abi):
         return system
     owners = {note.owner for note in dynamic.image.notes()}
-    if systems := owners & {"Android", "FreeBSD", "NetBSD", "OpenBSD"}:
+    if systems := owners & {ANDROID, "FreeBSD", "NetBSD", "OpenBSD"}:
         return min(systems)
     names = [name.rpartition("/")[2] for name in (interpreter or "", *dynamic.needed)]
     if any(map(_GLIBC_NAME.fullmatch, names)):
         return "glibc"
+    if links_to_bionic(dynamic, interpreter):
+        return ANDROID
     if any(map(_MUSL_NAME.fullmatch, names)):
         return "musl"
     return None

@@ -2,13 +2,15 @@
 
 from collections.abc import Collection
 
+from wheelcheck.formats.elf.android import ANDROID
+
 # By the start of a platform tag.
 _SYSTEMS = {
     "macosx_": "macOS",
     "win": "Windows",
     "mingw": "Windows",
     "ios_": "iOS",
-    "android_": "Android",
+    "android_": ANDROID,
     "pyodide_": "Emscripten",
     "pyemscripten_": "Emscripten",
     "emscripten_": "Emscripten",
@@ -45,9 +47,9 @@ def system_of(platform: str) -> str | None:
 
 
 def other_system(platforms: Collection[str]) -> str | None:
-    """The system of a wheel with these platform tags, unless one of them may be for Linux."""
+    """The system of a wheel with these platform tags, unless one may be for Linux or Android."""
     systems = list(map(system_of, sorted(platforms)))
-    return systems[0] if systems and all(systems) else None
+    return systems[0] if systems and all(systems) and ANDROID not in systems else None
 
 
 def code_format(head: bytes, name: str) -> str:

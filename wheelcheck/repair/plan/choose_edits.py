@@ -4,6 +4,7 @@ import posixpath
 from collections.abc import Iterator
 from dataclasses import replace
 
+from wheelcheck.formats.elf.android import ANDROID
 from wheelcheck.formats.elf.facts import ElfKind
 from wheelcheck.loader.search import SearchFolder
 from wheelcheck.repair.edits.base import Edit, OptInEdit
@@ -152,6 +153,11 @@ class EditPlanner:
         ]
         entries += [self._layout.search_entry(folder, installed) for folder in folders]
         new = tuple(dict.fromkeys(filter(None, entries)))
+        if self._platform.libc == ANDROID:
+            # Its loader reads RUNPATH alone, so an RPATH stays only where nothing else changes.
+            if new == (old if elf.runpath is not None else ()):
+                return None
+            return SetSearchPath("RUNPATH", new, tuple(e for e in old if e not in new))
         if new == old:
             return None
         dropped = tuple(entry for entry in old if entry not in new)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from packaging.utils import canonicalize_name
 
+from wheelcheck.formats.elf.android import ANDROID
 from wheelcheck.formats.elf.facts import ElfKind
 from wheelcheck.gpu import catalogue
 from wheelcheck.gpu.libraries import supply_of
@@ -19,6 +20,7 @@ from wheelcheck.model.findings import Finding
 from wheelcheck.repair.model import Refusal
 from wheelcheck.repair.plan.host_libraries import Host
 from wheelcheck.rules.context import PackageContext
+from wheelcheck.rules.linking.android import first_android_level
 from wheelcheck.rules.linking.gpu_libraries import GpuLibraryOrigin, gpu_supply
 from wheelcheck.rules.linking.libraries import LIBRARY_NOT_ALLOWED
 from wheelcheck.rules.linking.suppliers import possible_suppliers
@@ -122,7 +124,11 @@ class _SupplyPlanner:
 
     def include(self, name: str) -> None:
         stored_as = posixpath.basename(name)
-        if self._platform.supplies(stored_as) or self._is_glibc(stored_as) or _is_driver(stored_as):
+        if (
+            self._platform.supplies(stored_as)
+            or self._is_the_systems(stored_as)
+            or _is_driver(stored_as)
+        ):
             raise Refusal(f"`--include` cannot bundle `{name}`, which belongs to the system")
         if any(binary.base_name == stored_as for binary in self.own):
             return
@@ -145,7 +151,7 @@ class _SupplyPlanner:
         base = posixpath.basename(name)
         obstructed = wanted.in_wheel and wanted.in_wheel[1].obstacle
         promised = self._platform.supplies(name) and not obstructed
-        if not loaded and (promised or self._is_glibc(base)):
+        if not loaded and (promised or self._is_the_systems(base)):
             return Supply()
         if supply := self._gpu_supply(wanted):
             return supply
@@ -155,7 +161,7 @@ class _SupplyPlanner:
             # A program has no interpreter to fall back on, so its link stays and blocks the tag.
             embeds = wanted.chain[0].elf.kind is ElfKind.PROGRAM
             uses = any(s.required and PYTHON_SYMBOL.match(s.name) for s in needer.elf.imports)
-            return Supply(drop=not (embeds and uses))
+            return Supply(drop=not (embeds and uses) and self._platform.libc != ANDROID)
         if loaded and loaded not in self._host.files:
             return Supply(loaded)
         outside, tried = self._host.find(name, wanted.chain, self._platform)
@@ -278,8 +284,14 @@ class _SupplyPlanner:
         entries = self._absolute_entries(wanted)
         return tuple(entry for entry in entries if posixpath.isfile(Path(entry, wanted.name)))
 
-    def _is_glibc(self, name: str) -> bool:
-        """A part of glibc works only with the rest of its own build, so none is ever bundled."""
+    def _is_the_systems(self, name: str) -> bool:
+        """Whether a library is never bundled, even if the platform lacks it.
+
+        A part of glibc works only with the rest of its own build, and the NDK's copies of Android's
+        libraries are stubs without code.
+        """
+        if first_android_level(self._context, self._platform, name):
+            return True
         return self._platform.libc == "glibc" and is_part_of_glibc(self._platform.arch, name)
 
     def _report_missing(self, name: str, chain: list[str], tried: list[SearchStepEvidence]) -> None:

@@ -5,7 +5,8 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-from wheelcheck.formats.elf.architectures import ARCHITECTURES
+from wheelcheck.formats.elf.android import ANDROID
+from wheelcheck.formats.elf.architectures import ANDROID_ABIS, ARCHITECTURES
 from wheelcheck.model.findings import Breaks, Finding
 from wheelcheck.repair.judging import WheelLinker, linux_tag, why_tag_is_untrue
 from wheelcheck.repair.model import Backport, EditedFile, OmittedLibrary, Plan, Refusal
@@ -30,6 +31,7 @@ from wheelcheck.repair.plan.usual_names import (
 )
 from wheelcheck.repair.plan.wheel_names import wheel_name
 from wheelcheck.rules.context import PackageContext
+from wheelcheck.rules.linking.android import API_LEVEL_TOO_OLD
 from wheelcheck.rules.linking.registry import check_platform
 from wheelcheck.rules.wheel.earned_tag import candidate_platforms
 from wheelcheck.scan.options import ScanOptions
@@ -73,7 +75,8 @@ class WheelPlanner:
         self._policies = context.settings.policies
         self._request = request
         self._linker = linker
-        self._host = Host(request.repair, options) if request.repair else None
+        self._for_android = (request.plat or self._package).libc == ANDROID
+        self._host = Host(request.repair, options, self._for_android) if request.repair else None
         self._predictions: dict[object, PackageContext] = {((), ()): context}
 
     def plan(self) -> Plan:
@@ -122,8 +125,12 @@ class WheelPlanner:
         """Oldest first."""
         package, plat = self._package, self._asked_tag
         if plat and (arch := plat.arch or package.arch) in ARCHITECTURES:
+            if plat.libc == ANDROID and arch not in ANDROID_ABIS:
+                raise Refusal(f"it is for {arch}, and Android has no such ABI")
             return [plat._replace(arch=arch)]
-        if not self._request.update_tags and (claimed := self._claimed_tags()):
+        # An API level is the builder's choice, so `repair` keeps it, as auditwheel does.
+        keeps_level = self._for_android and self._request.repair
+        if (keeps_level or not self._request.update_tags) and (claimed := self._claimed_tags()):
             return claimed[:1]
         same_libc = [t for t in package.linux_tags if t.libc in (None, package.libc)]
         if (
@@ -200,7 +207,11 @@ class WheelPlanner:
                     raise Refusal(f"`--no-update-tags` would keep the untrue tag {name}", found)
             return package.platform_tags
         names = set(self._tag_and_aliases(candidate.tag))
-        if request.plat and not request.repair:
+        if self._for_android and request.repair and not self._asked_tag:
+            claimed = self._claimed_tags()
+            names.update(tag.name for tag in claimed if not any(why_tag_is_untrue(context, tag)))
+        # One API level stands for all later ones.
+        if self._for_android or (request.plat and not request.repair):
             return sorted(names)
         if self._asked_tag and not request.only_plat:
             older = (
@@ -222,7 +233,7 @@ class WheelPlanner:
 
     def _tag_and_aliases(self, tag: LinuxTag) -> Iterator[str]:
         aliases = self._platform(tag).aliases if tag.libc else ()
-        return (f"{policy}_{tag.arch}" for policy in (tag.policy, *aliases))
+        return (LinuxTag(policy, tag.arch).name for policy in (tag.policy, *aliases))
 
     def _plan(self, candidate: _TagCandidate, tags: list[str]) -> Plan:
         name = wheel_name(self._package, tags)
@@ -253,8 +264,8 @@ class WheelPlanner:
         if missing := dict(candidate.missing):
             count, names = counted(len(missing), "library"), quoted(list(missing), len(missing))
             return Refusal(f"{count} cannot be found: {names}", missing.values())
-        name = f"{candidate.tag.policy}_{candidate.tag.arch}"
-        asked = self._asked_tag or not self._request.update_tags
+        name, keeps_level = candidate.tag.name, self._for_android and self._request.repair
+        asked = self._asked_tag or keeps_level or not self._request.update_tags
         reason = f"the tag {name} would be untrue" if asked else f"not even {name} would be true"
         findings = list(why_tag_is_untrue(candidate.context, candidate.tag))
         if candidate.unmet:
@@ -262,6 +273,8 @@ class WheelPlanner:
         if self._request.repair and self._request.repair.backport:
             if not can_backport_to(self._platform(candidate.tag)):
                 reason += "; `--backport` serves glibc 2.17 and later on x86_64 and aarch64"
+        elif keeps_level and any(finding.rule == API_LEVEL_TOO_OLD.id for finding in findings):
+            reason += "; `--plat` can name a later API level"
         elif candidate.tag.libc:
             platform = self._platform(candidate.tag)
             findings = offering_backport(findings, candidate.context, platform, self._request)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from wheelcheck.formats.elf.android import ANDROID
 from wheelcheck.formats.elf.facts import ElfKind
 from wheelcheck.loader.disk import DiskFiles
 from wheelcheck.loader.search import Candidate, FoundBy, LibrarySearch
@@ -41,11 +42,17 @@ class _BuildMachineFiles(DiskFiles):
 
 
 class Host:
-    def __init__(self, repair: RepairOptions, options: ScanOptions) -> None:
-        self._disk = _BuildMachineFiles(options, repair.system_folders)
-        self._library_path = [folder or "." for folder in repair.first_folders]
-        self._chosen_folders = repair.system_folders
-        self._system = "system" if repair.system_folders is None else "--ldpaths"
+    def __init__(
+        self, repair: RepairOptions, options: ScanOptions, for_android: bool = False
+    ) -> None:
+        """Android's wheels are cross-compiled, so this machine's own folders never serve them."""
+        self._for_android = for_android
+        chosen = (repair.system_folders or ()) if for_android else repair.system_folders
+        self._disk = _BuildMachineFiles(options, chosen)
+        first = (*repair.first_folders, *(() if for_android else repair.library_path))
+        self._library_path = [folder or "." for folder in first]
+        self._chosen_folders = chosen
+        self._system = "system" if chosen is None else "--ldpaths"
         self.files: dict[Binary, HostFile] = {}
 
     def find(self, name: str, chain: Sequence[Binary], platform: Platform) -> Lookup:
@@ -71,6 +78,8 @@ class Host:
             return "not on this machine"
         folders = quoted(self._chosen_folders, len(self._chosen_folders), joint="or")
         where = f"not in {folders}" if folders else "not found"
+        if self._for_android:
+            return f"{where}; for Android, this machine's own folders are not searched"
         return f"{where}; with `--ldpaths`, the system's folders are not searched"
 
     @property
@@ -86,7 +95,9 @@ class Host:
     def _candidates(
         self, name: str, chain: Sequence[Binary], platform: Platform
     ) -> Iterator[Candidate]:
-        search = LibrarySearch(self._disk, platform.libc, self._library_path)
+        # bionic ignores RPATH, which may still tell where the build took a library from.
+        libc = "glibc" if platform.libc == ANDROID else platform.libc
+        search = LibrarySearch(self._disk, libc, self._library_path)
         yield from search.candidates(name, chain, platform.arch)
         # No loader inherits a RUNPATH. auditwheel does, and builds rely on that.
         for binary in reversed(chain) if "/" not in name else ():
@@ -107,6 +118,6 @@ def _why_unusable(file: Binary | Member, platform: Platform) -> str:
         return f"the file there is no shared library{file.malformed and ': '}{file.malformed}"
     if file.elf.kind is not ElfKind.LIBRARY:
         return "the file there is no shared library"
-    if file.elf.arch != platform.arch or file.elf.libc not in (None, platform.libc):
+    if file.elf.arch != platform.arch or not file.elf.suits(platform.libc):
         return f"the file there is for {file.elf.arch} with {file.elf.libc or 'no C library'}"
     return ""

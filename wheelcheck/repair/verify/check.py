@@ -29,7 +29,7 @@ def verify(new: Package, old: Package, plan: Plan, linker: WheelLinker) -> list[
         raise Refusal("the new wheel does not read back as it was written", damaged, plan)
     for tag in {tag for name in plan.tags if (tag := linux_tag(name))}:
         if untrue := list(why_tag_is_untrue(context, tag)):
-            raise Refusal(f"the tag {tag.policy}_{tag.arch} turned out untrue", untrue, plan)
+            raise Refusal(f"the tag {tag.name} turned out untrue", untrue, plan)
     found = faults(context)
     if found and plan.files:
         predicted = {(f.rule, f.severity, f.file) for f in predicted_faults(old, plan, linker)}

@@ -1,6 +1,7 @@
 """The chart of the HTML page: ladders that run from old to new."""
 
 from wheelcheck.audit.run import Report
+from wheelcheck.formats.elf.android import ANDROID
 from wheelcheck.report.html.elements import Html, element, folded, joined, prose
 from wheelcheck.report.html.scales import Mark, Scale, ScaleStep, StepState, scales
 from wheelcheck.support.wording import counted, listed
@@ -15,6 +16,7 @@ _SIGNS = {
 def charts(report: Report) -> Html:
     """One for wheels that are installed together, and one for all those that stand alike."""
     native = {wheel.name: wheel for wheel in report.wheels if wheel.elf_files and wheel.arch}
+    native = {name: w for name, w in native.items() if w.libc != ANDROID}  # No scale is for it.
     groups = [[name for name in floor.wheels if name in native] for floor in report.sets]
     grouped = {name for group in groups for name in group}
     groups += [[name] for name in native if name not in grouped]

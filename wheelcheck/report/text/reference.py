@@ -2,6 +2,7 @@
 
 from wheelcheck.config.files import preset_names, preset_summary
 from wheelcheck.cpu.models import known_cpus
+from wheelcheck.formats.elf.android import ANDROID
 from wheelcheck.formats.elf.architectures import ARCHITECTURES
 from wheelcheck.gpu.devices import known_gpus
 from wheelcheck.report.text.page import Page
@@ -24,6 +25,8 @@ def write_policies(page: Page, policies: Policies, arch: str) -> None:
     page.gap()
     if aliases:
         page.line(f"{listed(aliases, most=9)}.")
+    if android := [platform.name for platform in policies.listed(ANDROID, arch)]:
+        page.line(f"Android has one for each API level, from {android[0]} to {android[-1]}.")
     others = ", ".join(name for name in ARCHITECTURES if name != arch)
     page.line(f"Tags between and beyond these can be judged too. `--arch` takes {others}.")
 

@@ -10,6 +10,7 @@ from wheelcheck.model.rules import OTHER_NODES
 from wheelcheck.rules.context import MachineContext, PackageContext
 from wheelcheck.rules.rule_set import RuleSet
 from wheelcheck.support.wording import counted, listed
+from wheelcheck.targets.policy.android import baseline_cpu_features
 
 RULES = RuleSet("CPU")
 
@@ -58,15 +59,19 @@ UNKNOWN_INSTRUCTIONS = RULES.declare(
 def check_cpu(context: PackageContext) -> Iterator[Result]:
     package, cpu = context.package, context.cpu
     named = any(m.cpu and m.cpu.arch == package.arch for m in context.settings.targets.machines)
-    if cpu.required and not named:
-        uses = required_uses(cpu, cpu.required)
+    beyond, baseline, hint = set(cpu.required), package.arch, None
+    if package.is_for_android:  # Its ABIs promise more, and the targets are not its machines.
+        beyond -= baseline_cpu_features(cpu.arch)
+        named, baseline, hint = False, f"Android on {package.arch}", "build without `-march=`"
+    if beyond and not named:
+        uses = required_uses(cpu, beyond)
         oldest = f" ({cpu.oldest_cpu} or later)" if cpu.oldest_cpu else ""
         message = (
             f"`{uses[0].file}` requires {_features_of(uses)}{oldest}, "
-            f"beyond the baseline of {package.arch}"
+            f"beyond the baseline of {baseline}"
         )
         yield CPU_BEYOND_BASELINE.finding(
-            package, uses[0].file, message, uses, about=package.arch, guess=_guess(uses)
+            package, uses[0].file, message, uses, hint=hint, about=package.arch, guess=_guess(uses)
         )
     for file in cpu.files:
         for kind, functions, at_load, example in file.unknown:

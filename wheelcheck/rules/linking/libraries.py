@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+from wheelcheck.formats.elf.android import ANDROID
 from wheelcheck.loader.process import Load, Need
 from wheelcheck.loader.search import musl_ignores_search_path
 from wheelcheck.loader.system_symbols import LIBPYTHON
@@ -20,6 +21,7 @@ from wheelcheck.model.findings import (
 )
 from wheelcheck.model.rules import Rule
 from wheelcheck.rules.context import PlatformContext
+from wheelcheck.rules.linking.android import API_LEVEL_TOO_OLD, first_android_level
 from wheelcheck.rules.linking.gpu_libraries import GpuLibraryOrigin, GpuSupply, gpu_supply
 from wheelcheck.rules.linking.suppliers import possible_suppliers
 from wheelcheck.rules.linking.unmet_needs import UnmetNeed, trace, unknown_folders, unmet_needs
@@ -248,9 +250,9 @@ def _diagnose(context: PlatformContext, unmet: UnmetNeed) -> _Diagnosis | None:
         return _Diagnosis(LIBRARY_UNREACHABLE, why, "store the library itself under that name")
     if need.missed_with:
         return _diagnose_tokens(context, need)
-    if context.platform.libc == "musl" and "/" in need.name and "$" in need.name:
+    if (libc := context.platform.libc) != "glibc" and "/" in need.name and "$" in need.name:
         hint = "give the library a plain soname, and put its folder in the search path"
-        return _Diagnosis(LIBRARY_UNREACHABLE, ", but musl expands no `$` in such a name", hint)
+        return _Diagnosis(LIBRARY_UNREACHABLE, f", but {libc} expands no `$` in such a name", hint)
     if context.platform.is_probed and (folders := _may_be_in(context, unmet)):
         why = f", which the target lacks unless it is in {quoted(folders, joint='or')}"
         return _Diagnosis(LIBRARY_MISSING, why, None, Severity.WARNING)
@@ -272,6 +274,10 @@ def _diagnose(context: PlatformContext, unmet: UnmetNeed) -> _Diagnosis | None:
     for library in context.links.libraries_named(need.name):
         if library.elf.arch == need.needer.elf.arch:
             return _diagnose_unreachable(context, unmet, library)
+    if level := first_android_level(context.package_context, context.platform, need.name):
+        why = f", which came with API level {level}, but {context.title} includes older ones"
+        hint = f"open it with `dlopen` where it exists, or tag the wheel as android_{level}"
+        return _Diagnosis(API_LEVEL_TOO_OLD, why, hint)
     on_machine = context.platform.machine is not None
     if LIBPYTHON.fullmatch(need.name) and not on_machine:
         return _Diagnosis(LIBPYTHON_LINKED, ", which many Python builds do not have")
@@ -375,6 +381,10 @@ def _diagnose_unreachable(
     if ignored := next(filter(musl_ignores_search_path, reversed(chain)), None):
         why += f", since musl ignores that of `{ignored.base_name}` for a `$` other than `$ORIGIN`"
         hint = f"take the entries with other tokens out of the search path of `{ignored.base_name}`"
+    if context.platform.libc == ANDROID:
+        hint = hint.replace("the search path", "the RUNPATH")
+        if need.needer.elf.rpath and need.needer.elf.runpath is None:
+            why += ", since Android ignores RPATH"
     if earlier := _loaded_beforehand(context, load, library):
         why += f"; it is found only if {earlier.condition}"
         return _Diagnosis(LIBRARY_LOAD_ORDER, why, hint, guess=earlier.guess)

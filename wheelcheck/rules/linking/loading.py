@@ -3,6 +3,7 @@
 import posixpath
 from collections.abc import Iterator
 
+from wheelcheck.formats.elf.android import ANDROID, BIONIC_LOADERS
 from wheelcheck.formats.elf.demands import Stack
 from wheelcheck.formats.elf.facts import ElfKind
 from wheelcheck.formats.elf.image import Segment
@@ -11,6 +12,7 @@ from wheelcheck.model.findings import Area, Breaks, Finding, Fix, Severity
 from wheelcheck.rules.context import PlatformContext
 from wheelcheck.rules.rule_set import PlatformRuleSet
 from wheelcheck.scan.facts import Binary
+from wheelcheck.targets.policy import android
 
 _SMALL_PAGE, _LARGE_PAGE = 4096, 65536
 _LARGE_PAGE_SYSTEMS = {
@@ -55,7 +57,7 @@ TEXT_RELOCATIONS = RULES.declare(
     summary="The loader must write to a file's code.",
     explanation="Some code was compiled without `-fPIC`, or is assembly with absolute addresses. "
     "SELinux and hardened services forbid making it writable, and processes cannot share its "
-    "pages.",
+    "pages. Android refuses such a file, so there it is an error.",
     remedy="compile everything with `-fPIC`; `-Wl,-z,text` makes the linker name the object",
 )
 PAGE_SIZE = RULES.declare(
@@ -67,7 +69,9 @@ PAGE_SIZE = RULES.declare(
     summary="Segments are laid out for small pages, and do not load on kernels with larger ones.",
     explanation="aarch64 kernels come with pages of 4, 16 or 64 KiB. On ppc64le 64 KiB are the "
     "norm, so there it is an error. On a target whose page size is known, only that size counts, "
-    "and it is an error. Old releases of patchelf cause this when they add a segment.",
+    "and it is an error. Old releases of patchelf cause this when they add a segment. 64-bit "
+    "Android devices may have pages of 16 KiB, and then refuse a segment that states a smaller "
+    "alignment, unless they run the app in a compatibility mode.",
     remedy="link with `-Wl,-z,max-page-size=65536`, and use a current patchelf",
 )
 MISALIGNED_SEGMENT = RULES.declare(
@@ -126,9 +130,12 @@ def check_loading(context: PlatformContext) -> Iterator[Finding]:
         elf, name = binary.elf, binary.name
         yield from _check_segments(context, binary)
         if elf.demands.text_relocations:
-            message = f"`{name}` has text relocations, which SELinux systems refuse"
+            is_android = context.platform.libc == ANDROID
+            refusers = "Android refuses" if is_android else "SELinux systems refuse"
+            message = f"`{name}` has text relocations, which {refusers}"
+            severity = Severity.ERROR if is_android else None
             yield TEXT_RELOCATIONS.finding(
-                context.package, name, message, [NameEvidence("DT_TEXTREL")]
+                context.package, name, message, [NameEvidence("DT_TEXTREL")], severity=severity
             )
         if elf.kind is ElfKind.PROGRAM:
             if elf.interpreter and not _has_loader(context, elf.interpreter):
@@ -139,6 +146,8 @@ def check_loading(context: PlatformContext) -> Iterator[Finding]:
 
 
 def _has_loader(context: PlatformContext, path: str) -> bool:
+    if context.platform.libc == ANDROID:
+        return path in BIONIC_LOADERS
     node = context.links.node
     return posixpath.dirname(path) in ("/lib", "/lib64") or bool(node and node.read(path))
 
@@ -185,6 +194,8 @@ def _check_segments(context: PlatformContext, binary: Binary) -> Iterator[Findin
         yield MISALIGNED_SEGMENT.finding(
             context.package, binary.name, message, map(_describe, broken)
         )
+    elif platform.libc == ANDROID:
+        yield from _check_android_pages(context, binary)
     elif page_size and page_size > _SMALL_PAGE:
         yield from _check_pages(
             context, binary, page_size, strict, Severity.ERROR, "as on the target"
@@ -209,6 +220,18 @@ def _check_pages(
         message = f"`{binary.name}` does not load where the page size is {page >> 10} KiB, {where}"
         evidence = map(_describe, unfit)
         yield PAGE_SIZE.finding(context.package, binary.name, message, evidence, severity=severity)
+
+
+def _check_android_pages(context: PlatformContext, binary: Binary) -> Iterator[Finding]:
+    demands, page = binary.elf.demands, android.PAGE_SIZE
+    # bionic goes by the stated alignment, even where the layout would fit.
+    unfit = [s for s in demands.segments if 1 < s.align < page] or demands.unfit_for(page)
+    if unfit and binary.elf.arch in ("aarch64", "x86_64"):
+        message = f"`{binary.name}` does not load on Android devices with 16 KiB pages"
+        hint = f"link with `-Wl,-z,max-page-size={page}`"
+        yield PAGE_SIZE.finding(
+            context.package, binary.name, message, map(_describe, unfit), hint=hint
+        )
 
 
 def _shift(segment: Segment, unit: int) -> int:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from wheelcheck.model.findings import Result
 from wheelcheck.rules.context import PackageContext, PlatformContext
 from wheelcheck.rules.linking import (
+    android,
     default_folders,
     interposition,
     libraries,
@@ -24,6 +25,7 @@ PLATFORM_RULE_SETS = (
     libraries.RULES,
     symbols.RULES,
     musl.RULES,
+    android.RULES,
     default_folders.RULES,
     loading.RULES,
     static_tls.RULES,

@@ -26,9 +26,9 @@ STATIC_TLS = RULES.declare(
     "after start-up, and a library with one initial-exec variable takes room for all its "
     "variables. Past that the import fails with `cannot allocate memory in static TLS block`, as "
     "it does for variables aligned to over 64 bytes. It is a warning if only importing several of "
-    "the wheel's modules gets there, or if less than 128 bytes are left. musl keeps no room at "
-    "all. A stand-alone allocator that no Python code names is taken to be for LD_PRELOAD, which "
-    "has no limit.",
+    "the wheel's modules gets there, or if less than 128 bytes are left. musl and Android keep "
+    "no room at all. A stand-alone allocator that no Python code names is taken to be for "
+    "LD_PRELOAD, which has no limit.",
     remedy="compile without `-ftls-model=initial-exec` (jemalloc: `--disable-initial-exec-tls`)",
     remedy_for_users="name the library in LD_PRELOAD",
 )
@@ -36,13 +36,13 @@ STATIC_TLS = RULES.declare(
 
 @RULES.for_each_platform
 def check_static_tls(context: PlatformContext) -> Iterator[Finding]:
-    own, musl = set(context.binaries), context.platform.libc == "musl"
+    own, room = set(context.binaries), STATIC_TLS_ROOM if context.platform.libc == "glibc" else 0
     loads = (load for load in context.links.loads if load.root in own and load.in_interpreter)
     groups = {
         frozenset(static_tls_users(load)) for load in loads if not _is_preloaded(context, load)
     }
     together = frozenset().union(*groups)
-    if failing := [users for users in groups if _overflows(users, 0 if musl else STATIC_TLS_ROOM)]:
+    if failing := [users for users in groups if _overflows(users, room)]:
         yield from (_static_tls_finding(context, users, Severity.ERROR) for users in failing)
     elif _overflows(together, _STATIC_TLS_TIGHT):
         yield _static_tls_finding(context, together, Severity.WARNING)
@@ -70,7 +70,8 @@ def _static_tls_finding(
     sizes = {binary.name: binary.elf.demands.tls_size for binary in ordered}
     alignment = max(binary.elf.demands.tls_alignment for binary in ordered)
     need = f"{sum(sizes.values()):,} bytes of static TLS"
-    room = "musl has none" if context.platform.libc == "musl" else f"glibc has {STATIC_TLS_ROOM:,}"
+    libc = context.platform.libc
+    room = f"glibc has {STATIC_TLS_ROOM:,}" if libc == "glibc" else f"{libc} has none"
     if alignment > _STATIC_TLS_ALIGNMENT:
         need, room = f"{need} aligned to {alignment}", f"{room} aligned to {_STATIC_TLS_ALIGNMENT}"
     first, others = ordered[0].name, " and other files need" if ordered[1:] else " needs"

@@ -17,10 +17,6 @@ UNKNOWN = Cause(
     "a library or source file was probably left off the link line",
     "link with `-Wl,--no-undefined` to see the gap at build time (Python's own symbols aside)",
 )
-ONLY_IN_GLIBC = Cause(
-    "only glibc has such a symbol, so some object or static library was probably built for glibc",
-    "compile every part against musl, or refer to the symbol weakly and test it before use",
-)
 _BY_NAME = {
     r"__gcov_|llvm_gcda_|llvm_gcov_|__llvm_profile_": Cause(
         "code was compiled for coverage, and the coverage runtime is not linked",
@@ -75,6 +71,14 @@ class SymbolCauses:
                 for other in binary.elf.exports:
                     self._exported.setdefault(_qualified_name(other), set()).add("cxx11" in other)
         return ("cxx11" not in name) in self._exported.get(qualified, ())
+
+
+def only_in_glibc(libc: str) -> Cause:
+    return Cause(
+        "only glibc has such a symbol, so some object or static library was probably built for "
+        "glibc",
+        f"compile every part for {libc}, or refer to the symbol weakly and test it before use",
+    )
 
 
 def left_off(library: str) -> Cause:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from wheelcheck.formats.elf.android import ANDROID
 from wheelcheck.formats.elf.facts import ElfKind
 from wheelcheck.formats.elf.linkage import Import
 from wheelcheck.loader.system_symbols import Binding, BindingOutcome, system_scope
@@ -10,8 +11,9 @@ from wheelcheck.model.evidence import SymbolEvidence
 from wheelcheck.model.findings import Area, Breaks, Fix, NotChecked, Result, Severity
 from wheelcheck.model.rules import Rule
 from wheelcheck.rules.context import PlatformContext
+from wheelcheck.rules.linking.android import WRONG_LIBPYTHON, later_bionic_symbols
 from wheelcheck.rules.linking.musl import later_symbols
-from wheelcheck.rules.linking.symbol_causes import ONLY_IN_GLIBC, SymbolCauses, left_off
+from wheelcheck.rules.linking.symbol_causes import SymbolCauses, left_off, only_in_glibc
 from wheelcheck.rules.linking.versions import SYMBOL_TOO_NEW, advice_on_family
 from wheelcheck.rules.rule_set import PlatformRuleSet
 from wheelcheck.scan.facts import Binary
@@ -126,8 +128,9 @@ def _unbound(context: PlatformContext, binary: Binary) -> dict[Import, Binding]:
                     continue
                 binding = scope.bind(plain)
             elif symbol.version and (library := load.names.get(symbol.library)):
-                if library.elf.versions and symbol.version not in library.elf.versions:
-                    continue  # The missing version is the fault.
+                lacks_version = library.elf.versions and symbol.version not in library.elf.versions
+                if lacks_version and context.platform.libc == "glibc":
+                    continue  # The missing version is the fault. Only glibc checks for it.
                 binding = scope.bind_past_bundled(symbol)
             elif symbol.version and not scope.may_hold(symbol.library):
                 continue  # The missing library is the fault.
@@ -159,6 +162,8 @@ def _fault(
         release = dotted(context.platform.libc_version)
         why = f"that glibc {release} keeps in `{library}`, which is not loaded"
         return _SharedCause(SYMBOL_NOT_EVERYWHERE, why, left_off(library).hint)
+    if outcome is BindingOutcome.NO_LIBPYTHON:
+        return _SharedCause(WRONG_LIBPYTHON, "from Python, without linking to libpython")
     # A program's symbols serve only its plug-ins, which nothing links to.
     is_plugin = user.elf.kind is ElfKind.LIBRARY and not user.is_extension
     definers = [
@@ -171,13 +176,18 @@ def _fault(
     ]
     if definers:
         why = f"that only `{definers[0].name}` defines, without linking to it"
+        shared = (d.elf.android.is_global or d.elf.kind is ElfKind.PROGRAM for d in definers)
+        if context.platform.libc == ANDROID and not any(shared):
+            why += "; on Android RTLD_GLOBAL does not make up for that"
+            return _SharedCause(UNDEFINED_SYMBOL, why, SYMBOL_NOT_LINKED.remedy)
         return _SharedCause(
             SYMBOL_NOT_LINKED, why, guess="that file is opened with RTLD_GLOBAL first"
         )
     if outcome is BindingOutcome.NOT_IN_PYTHON:
         why = f"that Python {binding.version} does not have"
         return _SharedCause(UNDEFINED_SYMBOL, why, "compile against the headers of that Python")
-    cause = ONLY_IN_GLIBC if outcome is BindingOutcome.ONLY_IN_GLIBC else causes.of(symbol, library)
+    is_glibcs = outcome is BindingOutcome.ONLY_IN_GLIBC
+    cause = only_in_glibc(context.platform.libc) if is_glibcs else causes.of(symbol, library)
     return _SharedCause(UNDEFINED_SYMBOL, f"that nothing defines: {cause.what}", cause.hint)
 
 
@@ -234,6 +244,7 @@ def check_symbols(context: PlatformContext) -> Iterator[Result]:
         faults: dict[_SharedCause, set[SymbolEvidence]] = {}
         too_new: dict[str, set[SymbolEvidence]] = {}
         later_musl: set[SymbolEvidence] = set()
+        later_android: set[SymbolEvidence] = set()
         for symbol, binding in _unbound(context, binary).items():
             if binding.outcome is BindingOutcome.NOT_CHECKED:
                 unchecked.add(str(symbol))
@@ -243,6 +254,8 @@ def check_symbols(context: PlatformContext) -> Iterator[Result]:
                 too_new.setdefault(family, set()).add(SymbolEvidence.of(symbol, binding.version))
             elif binding.outcome is BindingOutcome.LATER_MUSL:
                 later_musl.add(SymbolEvidence(symbol.name, since=binding.version))
+            elif binding.outcome is BindingOutcome.LATER_ANDROID:
+                later_android.add(SymbolEvidence(symbol.name, since=binding.version))
             else:
                 fault = _fault(context, binary, symbol, binding, causes)
                 faults.setdefault(fault, set()).add(SymbolEvidence.of(symbol))
@@ -255,6 +268,7 @@ def check_symbols(context: PlatformContext) -> Iterator[Result]:
         for family, symbols in too_new.items():
             yield _too_new(context, binary, family, sorted(symbols, key=str))
         yield from later_symbols(context, binary, later_musl)
+        yield from later_bionic_symbols(context, binary, later_android)
     if unchecked:
         reason = f"the symbols of {listed(sorted(without_table))} are not known"
         what = counted(len(unchecked), "symbol")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from wheelcheck.formats.elf.android import ANDROID
 from wheelcheck.formats.elf.dynamic import VersionNeed
 from wheelcheck.formats.elf.facts import ElfKind
 from wheelcheck.loader.links import Links
@@ -265,6 +266,8 @@ def check_packed_relocations(context: PlatformContext) -> Iterator[Finding]:
     # A static program applies its relocations itself.
     packed = [b for b in context.binaries if b.elf.packed_relocations and not b.elf.is_static]
     platform = context.platform
+    if platform.libc == ANDROID:
+        return  # There it is a matter of the API level.
     if platform.libc == "musl":
         if packed and not (platform.machine and platform.libc_version >= (1, 2, 4)):
             message = "packed relocations (DT_RELR) need musl 1.2.4 or later (Alpine 3.18)"

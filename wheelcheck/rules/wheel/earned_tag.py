@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 
+from wheelcheck.formats.elf.android import ANDROID
 from wheelcheck.formats.elf.architectures import ARCHITECTURES
 from wheelcheck.model.findings import Breaks, Finding, errors_among
 from wheelcheck.rules.context import PackageContext
 from wheelcheck.rules.linking.registry import check_platform
 from wheelcheck.support.versions import VersionNumber
 from wheelcheck.targets.policy.platform import Platform
+from wheelcheck.targets.policy.tags import LinuxTag
 
 
 def tag_blockers(context: PackageContext, platform: Platform) -> Iterator[Finding]:
@@ -36,6 +38,14 @@ def candidate_platforms(context: PackageContext) -> Iterator[Platform]:
         # musl has no symbol versions, so nothing can show that an older release would do.
         claimed = [tag.libc_version for tag in package.linux_tags if tag.libc == "musl"]
         oldest = min([*claimed, newest.libc_version])
+    if package.libc == ANDROID:
+        # Nor can anything show it for Android, where only the symbols of bionic are known.
+        claimed = [tag.libc_version for tag in package.linux_tags if tag.libc == ANDROID]
+        built_for = [(binary.elf.android.api_level or 0,) for binary in package.native_binaries]
+        oldest = max([min(claimed, default=()), *built_for])
+        if oldest > newest.libc_version:
+            tag = LinuxTag(f"android_{min(oldest[0], 999)}", None)
+            yield context.settings.policies.platform(tag, newest.arch)
     for platform in context.settings.policies.listed(newest.libc, newest.arch):
         if platform.libc_version >= oldest:
             yield platform
@@ -56,4 +66,5 @@ def best_tag(context: PackageContext) -> str | None:
         for platform in candidate_platforms(context)
         if not any(tag_blockers(context, platform))
     )
-    return next((platform.tag for platform in earned), f"linux_{package.arch}")
+    unportable = None if package.libc == ANDROID else f"linux_{package.arch}"
+    return next((platform.tag for platform in earned), unportable)

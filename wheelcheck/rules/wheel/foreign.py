@@ -33,8 +33,8 @@ WRONG_LIBC = RULES.declare(
     fixed_by=Fix.WHEEL,
     breaks=Breaks.NO_TAG,
     summary="The code is linked to another C library than the tag names.",
-    explanation="manylinux promises glibc and musllinux promises musl, and neither loads the "
-    "other's files. A static program needs no C library, so it may carry both tags.",
+    explanation="manylinux promises glibc, musllinux musl and Android bionic, and none loads "
+    "another's files. A static program needs no C library, so it may carry several tags.",
     remedy="build in an image with the tag's C library, or correct the tag",
 )
 FOREIGN_FILE = RULES.declare(

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from packaging.tags import Tag
 
+from wheelcheck.formats.elf.android import ANDROID
 from wheelcheck.formats.elf.architectures import ARCHITECTURES
 from wheelcheck.formats.elf.facts import ElfKind
 from wheelcheck.importer.steps import Necessity
@@ -86,6 +87,11 @@ _PLAIN_MODULE_NAME = re.compile(r"(?!lib)\w+\.so")
 _CREATES_A_MODULE = {"PyModule_Create2", "PyModuleDef_Init", "PyModule_FromDefAndSpec2"}
 _CPYTHON_SUFFIX = re.compile(r"cpython-(?P<abi>[0-9]+[a-z]*)(-(?P<cpu>\w+)-(?P<system>.+))?")
 _CPU_IN_SUFFIX = {"i686": "i386", "armv7l": "arm", "ppc64le": "powerpc64le", "ppc64": "powerpc64"}
+_SYSTEMS_IN_SUFFIX = {
+    "glibc": ("linux-gnu",),
+    "musl": ("linux-gnu", "linux-musl"),  # Python called its musl builds `gnu` until 3.11.
+    ANDROID: ("linux-android",),
+}
 
 
 @RULES.for_each_package("check", "fit")
@@ -222,8 +228,7 @@ def _cpython_abi(package: Package, suffix: str) -> str:
         return ""
     if match["cpu"]:
         arch = package.arch or ""
-        # Python called its musl builds `gnu` until 3.11, so only the reverse is surely wrong.
-        systems = ("linux-gnu", "linux-musl") if package.libc == "musl" else ("linux-gnu",)
+        systems = _SYSTEMS_IN_SUFFIX[package.libc]
         # What Python calls an architecture that no policy covers is not known.
         other_cpu = arch in ARCHITECTURES and match["cpu"] != _CPU_IN_SUFFIX.get(arch, arch)
         if other_cpu or not match["system"].startswith(systems):

@@ -40,6 +40,13 @@ def list_unread_code(context: PackageContext) -> Iterator[NotChecked]:
         yield NotChecked(package.name, what, "wheelcheck does not read it", tuple(files))
 
 
+@RULES.for_each_package("show", "check")
+def list_unrun_android_code(context: PackageContext) -> Iterator[NotChecked]:
+    if context.package.is_for_android and context.package.binaries:
+        reason = "none ran it, and the targets are Linux machines"
+        yield NotChecked(context.package.name, "loading on an Android device", reason)
+
+
 @RULES.for_each_package("check")
 def check_code_format(context: PackageContext) -> Iterator[Finding]:
     package = context.package

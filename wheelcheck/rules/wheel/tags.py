@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from wheelcheck.formats.elf.android import ANDROID
 from wheelcheck.formats.elf.architectures import ARCHITECTURES
 from wheelcheck.model.evidence import NameEvidence, Remark
 from wheelcheck.model.findings import (
@@ -46,9 +47,9 @@ INVALID_TAG = RULES.declare(
     fixed_by=Fix.WHEEL,
     breaks=Breaks.NO_TAG,
     summary="A platform tag is misspelt or too old, so no installer takes the wheel.",
-    explanation="Tags look like `manylinux_2_28_x86_64`, `manylinux2014_aarch64` or "
-    "`musllinux_1_2_x86_64`. pip knows none older than glibc 2.5 on x86, or 2.17 elsewhere; such "
-    "a tag does no harm beside one that pip knows.",
+    explanation="Tags look like `manylinux_2_28_x86_64`, `manylinux2014_aarch64`, "
+    "`musllinux_1_2_x86_64` or `android_24_arm64_v8a`. pip knows none older than glibc 2.5 on "
+    "x86, or 2.17 elsewhere; such a tag does no harm beside one that pip knows.",
     remedy="correct the tag in the file name and in WHEEL",
 )
 
@@ -77,7 +78,7 @@ def check_tags(context: PackageContext) -> Iterator[Result]:
     package, tags = context.package, promises(context)
     for name in package.platform_tags:
         tag = parse_linux_tag(name)
-        if "linux" in name and not (tag and tag.arch):
+        if ("linux" in name or name.startswith("android_")) and not (tag and tag.arch):
             yield INVALID_TAG.finding(
                 package, None, f"`{name}` is not a platform tag", [NameEvidence(name)]
             )
@@ -111,7 +112,9 @@ def _check_installable(context: PackageContext) -> Iterator[Result]:
     served = {(tag.arch, tag.libc) for tag in tags.values() if not tag.is_too_old_to_install}
     for name, tag in tags.items():
         if tag.arch and (tag.arch, tag.libc) not in served:
-            oldest = f"manylinux_{dotted(tag.oldest_installable).replace('.', '_')}_{tag.arch}"
+            family = "android" if tag.libc == ANDROID else "manylinux"
+            release = dotted(tag.oldest_installable).replace(".", "_")
+            oldest = tag._replace(policy=f"{family}_{release}").name
             message = f"no machine installs `{name}`: the oldest tag that pip knows is {oldest}"
             hint = f"tag the wheel as {oldest}"
             yield INVALID_TAG.finding(package, None, message, [NameEvidence(name)], hint=hint)

@@ -1,1 +1,1 @@
-"""The manylinux and musllinux policies, and the symbols of the system libraries behind them."""
+"""The policies behind platform tags, and the symbols of the system libraries behind those."""

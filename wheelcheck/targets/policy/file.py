@@ -37,7 +37,8 @@ def read_policy_file(path: Path) -> dict[str, PolicyTable]:
         for entry in (entry for entry in entries if entry["name"] != "linux"):
             name, tag = entry["name"], parse_linux_tag(entry["name"])
             if tag is None or tag.arch:
-                raise InputError(f"`{name}` is not named like manylinux_2_28 or musllinux_1_2")
+                examples = "manylinux_2_28, musllinux_1_2 or android_24"
+                raise InputError(f"`{name}` is not named like {examples}")
             with errors_prefixed(f"in {name}"):
                 keys = v.validate(entry, _POLICY)
             tables[tag.policy] = {
@@ -47,7 +48,7 @@ def read_policy_file(path: Path) -> dict[str, PolicyTable]:
                 "forbidden": dict(sorted(keys["blacklist"].items())),
             }
     if not tables:
-        raise InputError(f"policy file `{path}` holds no manylinux or musllinux policy")
+        raise InputError(f"policy file `{path}` holds no manylinux, musllinux or Android policy")
     return tables
 
 

@@ -1,13 +1,16 @@
 """What a set of systems offers to the files that are loaded on it."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any
 
+from wheelcheck.formats.elf.android import ANDROID
 from wheelcheck.formats.elf.architectures import ARCHITECTURES
 from wheelcheck.support.versions import VersionNumber, dotted, split_version
 from wheelcheck.targets.machine import Machine
+from wheelcheck.targets.policy.tags import LinuxTag
 
 PolicyTable = Mapping[str, Any]  # The contents of one file in `policies/manylinux/`.
 
@@ -16,6 +19,8 @@ _MUSL_ITSELF = (
     *("libc.", "libm.", "libpthread.", "librt.", "libdl.", "libutil.", "libxnet."),
     "ld-musl-",
 )
+# An Android app that runs Python holds this library, and every module links to it.
+_ANDROID_LIBPYTHON = re.compile(r"libpython3(\.[0-9]+[a-z]*)?\.so")
 
 
 class Support(Enum):
@@ -33,7 +38,7 @@ class Platform:
 
     name: str  # "manylinux_2_17"
     arch: str
-    libc: str  # "glibc" or "musl"
+    libc: str  # "glibc", "musl" or "Android"
     libc_version: VersionNumber
     aliases: tuple[str, ...] = ()
     highest: Mapping[str, VersionNumber] = field(default_factory=dict)  # () when none is allowed
@@ -46,7 +51,7 @@ class Platform:
 
     @property
     def tag(self) -> str:
-        return f"{self.name}_{self.arch}"
+        return LinuxTag(self.name, self.arch).name
 
     @property
     def is_probed(self) -> bool:
@@ -60,6 +65,8 @@ class Platform:
     def supplies(self, library: str) -> bool:
         if self.libc == "musl":
             return library in self.libraries or is_musl_itself(library)
+        if self.libc == ANDROID:
+            return library in self.libraries or bool(_ANDROID_LIBPYTHON.fullmatch(library))
         return library in self.libraries or library == ARCHITECTURES[self.arch].glibc_loader
 
     def supports(self, version: str) -> Support:

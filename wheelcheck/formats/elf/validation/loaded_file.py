@@ -3,6 +3,7 @@
 from functools import cached_property
 from typing import NamedTuple
 
+from wheelcheck.formats.elf.android import ANDROID
 from wheelcheck.formats.elf.dynamic import STB_LOCAL, Dynamic, DynamicTag
 from wheelcheck.formats.elf.facts import ElfFacts, ElfKind
 from wheelcheck.formats.elf.image import PF_R, PF_W, PF_X, MalformedElf
@@ -59,7 +60,7 @@ class LoadedFile:
         self.word = image.bits // 8
         self.is_library = facts.kind is ElfKind.LIBRARY
         # A file that names no C library is held to glibc's rules, which every linker meets.
-        self.by_glibc = facts.libc != "musl"
+        self.by_glibc = facts.libc not in ("musl", ANDROID)
         self.used_types = {type for _, type in dynamic.relocation_uses}
         self.relocation_types = _types_for(facts.arch, self.used_types)
         # There, a pointer to a function leads to a descriptor, which is data.

@@ -1,5 +1,6 @@
 """Run the checks in the order in which the loader meets the parts of a file."""
 
+from wheelcheck.formats.elf.android import ANDROID
 from wheelcheck.formats.elf.architectures import ARCHITECTURES
 from wheelcheck.formats.elf.dynamic import Dynamic
 from wheelcheck.formats.elf.facts import ElfFacts
@@ -15,8 +16,8 @@ from wheelcheck.formats.elf.validation.versions import check_versions
 
 
 def validate(dynamic: Dynamic, facts: ElfFacts) -> None:
-    """Raises MalformedElf. Files that neither glibc nor musl would load are not judged."""
-    is_for_linux = facts.arch in ARCHITECTURES and facts.libc in (None, "glibc", "musl")
+    """Raises MalformedElf. Files for other loaders than glibc, musl and bionic are not judged."""
+    is_for_linux = facts.arch in ARCHITECTURES and facts.libc in (None, "glibc", "musl", ANDROID)
     if not is_for_linux or facts.is_static or not dynamic.entries:
         return
     # UPX ends a file with its mark. The code is not there until the first initialiser unpacks it.

@@ -8,7 +8,7 @@ from wheelcheck.model.evidence import NameEvidence
 from wheelcheck.model.findings import Area, Breaks, Finding, Fix, NotChecked, Result, Severity
 from wheelcheck.model.rules import Rule
 from wheelcheck.rules.context import PackageContext
-from wheelcheck.rules.release.pypi.refusal import Refusal
+from wheelcheck.rules.release.pypi.refusal import UploadFault
 from wheelcheck.rules.rule_set import RuleSet
 from wheelcheck.scan.facts import Package, PackageForm
 from wheelcheck.support.wording import quoted
@@ -100,7 +100,7 @@ def _check_sdists(files: Sequence[Package]) -> Iterator[Finding]:
     names = sorted(by_name, key=lambda name: (not name.endswith(".tar.gz"), name != name.lower()))
     for name in names[1:]:
         what = f"a second sdist of a release, and there is also {quoted(names[:1])}"
-        refusal = Refusal("second sdist", what, "upload only one of them")
+        refusal = UploadFault("second sdist", what, "upload only one of them")
         yield _finding(PYPI_REFUSES, "PyPI", by_name[name], refusal)
 
 
@@ -118,7 +118,7 @@ def _check_page(files: Sequence[Package]) -> Iterator[Finding]:
             yield DESCRIPTION_MISSING.finding(file, None, message, about=field.lower())
 
 
-def _finding(rule: Rule, refuser: str, package: Package, refusal: Refusal) -> Finding:
+def _finding(rule: Rule, refuser: str, package: Package, refusal: UploadFault) -> Finding:
     verb = "refuses" if refusal.severity is Severity.ERROR else "may refuse"
     return rule.finding(
         package,

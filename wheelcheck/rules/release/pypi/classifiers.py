@@ -8,7 +8,7 @@ from itertools import islice
 from trove_classifiers import classifiers, deprecated_classifiers
 
 from wheelcheck.model.findings import Severity
-from wheelcheck.rules.release.pypi.refusal import Refusal, shown
+from wheelcheck.rules.release.pypi.refusal import UploadFault, shown
 from wheelcheck.support.errors import nearest
 from wheelcheck.support.wording import quoted
 
@@ -18,27 +18,27 @@ _MOST_NAMED = 20  # Looking for the intended one takes some milliseconds each.
 _UPGRADE = "if it is new, run `pip install --upgrade trove-classifiers`"
 
 
-def refusals(stated: Iterable[str]) -> Iterator[Refusal]:
+def refusals(stated: Iterable[str]) -> Iterator[UploadFault]:
     unlisted = sorted(set(stated) - classifiers, key=lambda one: (_is_next_in_series(one), one))
     return map(_refusal, islice(unlisted, _MOST_NAMED))
 
 
-def _refusal(classifier: str) -> Refusal:
+def _refusal(classifier: str) -> UploadFault:
     about, what = f"classifier {classifier}", f"the classifier {shown(classifier)}"
     if classifier.lower().startswith("private ::"):
-        return Refusal(about, f"{what}, which is there to prevent an upload", "drop it to publish")
+        return UploadFault(about, f"{what}, which is there to prevent an upload", "drop it to publish")
     if (successors := deprecated_classifiers.get(classifier)) is not None:
         hint = f"use {quoted(successors, joint='or')}" if successors else "drop it"
-        return Refusal(about, f"{what}, which is deprecated", hint)
+        return UploadFault(about, f"{what}, which is deprecated", hint)
     what += ", which is not in its list"
     guess = f"PyPI has not added it since trove-classifiers {version('trove-classifiers')}"
     if _is_next_in_series(classifier):
-        return Refusal(about, what, _UPGRADE, guess, Severity.WARNING)
+        return UploadFault(about, what, _UPGRADE, guess, Severity.WARNING)
     meant = nearest(classifier[:200], sorted(classifiers))
     if meant and _letters(meant) == _letters(classifier):
-        return Refusal(about, what, f"spell it `{meant}`")
+        return UploadFault(about, what, f"spell it `{meant}`")
     hint = f"the nearest in the list is `{meant}`" if meant else "drop it"
-    return Refusal(about, what, f"{hint}; {_UPGRADE}", guess)
+    return UploadFault(about, what, f"{hint}; {_UPGRADE}", guess)
 
 
 def _letters(classifier: str) -> str:

@@ -11,7 +11,7 @@ from packaging.version import InvalidVersion
 
 from wheelcheck.rules.release.pypi import classifiers, description, fields
 from wheelcheck.rules.release.pypi.archives import BEFORE_LICENSE_FILES
-from wheelcheck.rules.release.pypi.refusal import Refusal, shown
+from wheelcheck.rules.release.pypi.refusal import UploadFault, shown
 
 _CORRECT = "correct the field in the project's settings, and build again"
 _BACK_END = "build it with a current back end"
@@ -24,8 +24,8 @@ _MARKS_OF_ENCODINGS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE
 
 
 class Judgement(NamedTuple):
-    by_pypi: tuple[Refusal, ...]
-    by_twine: tuple[Refusal, ...] = ()
+    by_pypi: tuple[UploadFault, ...]
+    by_twine: tuple[UploadFault, ...] = ()
     page_lacks: str = ""  # A field that the project's page is the poorer without.
     why_not_rendered: str = ""
 
@@ -34,7 +34,7 @@ class Judgement(NamedTuple):
 def judge(content: bytes) -> Judgement:
     if content.startswith(_MARKS_OF_ENCODINGS):
         what = "metadata that starts with a byte order mark, which hides its fields"
-        return Judgement((Refusal("encoding", what, "write it as plain UTF-8"),))
+        return Judgement((UploadFault("encoding", what, "write it as plain UTF-8"),))
     stated, unparsed = parse_email(content)
     if stated.get("metadata_version", "").strip() in BEFORE_LICENSE_FILES:
         stated.pop("license_files", None)
@@ -74,11 +74,11 @@ def _without_placeholders(stated: RawMetadata) -> RawMetadata:
     return cast(RawMetadata, {k: v for k, v in stated.items() if not is_placeholder(v)})
 
 
-def _invalid_fields(raw: RawMetadata) -> Iterator[Refusal]:
+def _invalid_fields(raw: RawMetadata) -> Iterator[UploadFault]:
     try:
         Metadata.from_raw(raw)
     except RecursionError:
-        yield Refusal("metadata", "a field that is nested too deeply to be read", _CORRECT)
+        yield UploadFault("metadata", "a field that is nested too deeply to be read", _CORRECT)
     except ExceptionGroup as group:
         for error in sorted(cast(list[InvalidMetadata], group.exceptions), key=str):
             # `file_names` and the rule `invalid-metadata` report these two.
@@ -86,23 +86,23 @@ def _invalid_fields(raw: RawMetadata) -> Iterator[Refusal]:
                 yield _invalid_field(error, raw)
 
 
-def _invalid_field(error: InvalidMetadata, raw: RawMetadata) -> Refusal:
+def _invalid_field(error: InvalidMetadata, raw: RawMetadata) -> UploadFault:
     field, reason = error.field, str(error)[:300]
     hint = _BACK_END if "introduced in" in reason else _HINTS.get(field, _CORRECT)
     value = raw.get(field.replace("-", "_"))
     if value is None and field in ("metadata-version", "name", "version"):
-        return Refusal(field, f"metadata with no {field.title()}", _BACK_END)
+        return UploadFault(field, f"metadata with no {field.title()}", _BACK_END)
     # For this one field, packaging lists the choices in an order that differs from run to run.
     if field == "description-content-type" and hint != _BACK_END:
-        return Refusal(field, f"the Description-Content-Type {shown(str(value))}", hint)
-    return Refusal(field, f"the {field.title()} field: {reason}", hint)
+        return UploadFault(field, f"the Description-Content-Type {shown(str(value))}", hint)
+    return UploadFault(field, f"the {field.title()} field: {reason}", hint)
 
 
-def _unparsed_field(field: str, values: list[str]) -> Refusal:
+def _unparsed_field(field: str, values: list[str]) -> UploadFault:
     if field == "project-url":
         fault = "repeats a label or is not UTF-8"
     elif values[1:]:
         fault = "is unknown, or may be given only once"
     else:
         fault = "is unknown or is not UTF-8"
-    return Refusal(field, f"the field {shown(field.title())}, which {fault}", _CORRECT)
+    return UploadFault(field, f"the field {shown(field.title())}, which {fault}", _CORRECT)

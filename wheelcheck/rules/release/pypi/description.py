@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 
-from wheelcheck.rules.release.pypi.refusal import Refusal
+from wheelcheck.rules.release.pypi.refusal import UploadFault
 
 LONGEST_RENDERED = 1 << 20  # Characters. docutils takes some seconds for so many.
 _MESSAGE = re.compile(r"<string>:(\d*): \(\w+/\d\) (.*)")
@@ -18,11 +18,11 @@ def is_restructured(content_type: str | None) -> bool:
     return _media_type(content_type) == "text/x-rst"
 
 
-def refusals(text: str, content_type: str | None) -> Iterator[Refusal]:
+def refusals(text: str, content_type: str | None) -> Iterator[UploadFault]:
     """Markdown and plain text have no syntax errors, so only reStructuredText is rendered."""
     if _media_type(content_type) in ("text/x-rst", "text/markdown") and not text.strip(" \t\r\n"):
         hint = "write something in the README, or leave it out of the metadata"
-        yield Refusal("description", "a description of only white space", hint)
+        yield UploadFault("description", "a description of only white space", hint)
     elif (
         is_restructured(content_type) and len(text) <= LONGEST_RENDERED and (fault := _fault(text))
     ):
@@ -30,7 +30,7 @@ def refusals(text: str, content_type: str | None) -> Iterator[Refusal]:
         if not content_type:
             hint = "correct the markup, or if it is Markdown, state the type `text/markdown`"
         what = f"a description that does not render as reStructuredText: {fault}"
-        yield Refusal("description", what, hint)
+        yield UploadFault("description", what, hint)
 
 
 def _media_type(content_type: str | None) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from wheelcheck.model.findings import Severity
-from wheelcheck.rules.release.pypi.refusal import Refusal
+from wheelcheck.rules.release.pypi.refusal import UploadFault
 from wheelcheck.scan.facts import Package
 from wheelcheck.support.wording import quoted
 
@@ -38,12 +38,12 @@ _HINTS = {
 _ELSEWHERE = "drop the tag, or publish this wheel on another index"
 
 
-def refusals(package: Package) -> Iterator[Refusal]:
+def refusals(package: Package) -> Iterator[UploadFault]:
     unlisted = [tag for tag in package.platform_tags if not _TAKEN.fullmatch(tag)]
     if refused := [tag for tag in unlisted if not _COMING.fullmatch(tag)]:
         hints = (hint for pattern, hint in _HINTS.items() if re.fullmatch(pattern, refused[0]))
-        yield Refusal("tag", f"the tag {quoted(refused)}", next(hints, _ELSEWHERE))
+        yield UploadFault("tag", f"the tag {quoted(refused)}", next(hints, _ELSEWHERE))
     elif unlisted:
         hint = "build for an older macOS, with MACOSX_DEPLOYMENT_TARGET"
         guess = f"macOS {_NEWEST_MACOS} is still the newest that PyPI lists"
-        yield Refusal("tag", f"the tag {quoted(unlisted)}", hint, guess, Severity.WARNING)
+        yield UploadFault("tag", f"the tag {quoted(unlisted)}", hint, guess, Severity.WARNING)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from wheelcheck.model.findings import Severity
 
 
-class Refusal(NamedTuple):
+class UploadFault(NamedTuple):
     about: str  # Baselines and ignores store it, so it must never change.
     what: str  # Completes "PyPI refuses ...".
     hint: str
