@@ -139,7 +139,7 @@ def _platform_of(package: Package) -> str:
     platforms = sorted_platforms(slot.platform for slot in slots_of(package))
     if platforms and all(name == SDIST or is_for_other_system(name) for name in platforms):
         return platforms[0]
-    return f"{package.arch or 'any'}{' musl' if package.libc == 'musl' else ''}"
+    return f"{package.arch or 'any'}{'' if package.libc == 'glibc' else f' {package.libc}'}"
 
 
 def _without_address(item: InstructionEvidence) -> str:

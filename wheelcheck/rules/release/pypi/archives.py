@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from wheelcheck.formats.wheel.metadata import Metadata
-from wheelcheck.rules.release.pypi.refusal import UploadFault
+from wheelcheck.rules.release.pypi.fault import UploadFault
 from wheelcheck.scan.facts import Package, PackageForm
 from wheelcheck.support.wording import quoted
 
@@ -91,11 +91,15 @@ def _of_entry_points(content: bytes) -> Iterator[UploadFault]:
     try:
         parser.read_string(content.decode(), "entry_points.txt")
     except UnicodeError:
-        yield UploadFault("entry points", "an `entry_points.txt` that is not UTF-8", "save it as UTF-8")
+        yield UploadFault(
+            "entry points", "an `entry_points.txt` that is not UTF-8", "save it as UTF-8"
+        )
         return
     except configparser.Error as error:
         what = f"an `entry_points.txt` that is not valid: {' '.join(str(error).split())[:200]}"
-        yield UploadFault("entry points", what, "give each entry point once, as `name = module:object`")
+        yield UploadFault(
+            "entry points", what, "give each entry point once, as `name = module:object`"
+        )
         return
     groups = filter(parser.has_section, ("console_scripts", "gui_scripts"))
     names = (name for group in groups for name in parser.options(group))
@@ -109,4 +113,6 @@ def _of_encrypted_code(package: Package) -> Iterator[UploadFault]:
     for tool in sorted({member.encrypted_by for member in found}):
         names = quoted((member.name for member in found if member.encrypted_by == tool), 1)
         what = f"code that bears the marks of {tool}'s encryption, as in {names}"
-        yield UploadFault("encrypted code", what, "publish the code unencrypted, or on another index")
+        yield UploadFault(
+            "encrypted code", what, "publish the code unencrypted, or on another index"
+        )

@@ -8,7 +8,7 @@ from wheelcheck.model.evidence import NameEvidence
 from wheelcheck.model.findings import Area, Breaks, Finding, Fix, NotChecked, Result, Severity
 from wheelcheck.model.rules import Rule
 from wheelcheck.rules.context import PackageContext
-from wheelcheck.rules.release.pypi.refusal import UploadFault
+from wheelcheck.rules.release.pypi.fault import UploadFault
 from wheelcheck.rules.rule_set import RuleSet
 from wheelcheck.scan.facts import Package, PackageForm
 from wheelcheck.support.wording import quoted

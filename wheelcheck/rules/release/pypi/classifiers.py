@@ -8,7 +8,7 @@ from itertools import islice
 from trove_classifiers import classifiers, deprecated_classifiers
 
 from wheelcheck.model.findings import Severity
-from wheelcheck.rules.release.pypi.refusal import UploadFault, shown
+from wheelcheck.rules.release.pypi.fault import UploadFault, shown
 from wheelcheck.support.errors import nearest
 from wheelcheck.support.wording import quoted
 
@@ -26,7 +26,9 @@ def refusals(stated: Iterable[str]) -> Iterator[UploadFault]:
 def _refusal(classifier: str) -> UploadFault:
     about, what = f"classifier {classifier}", f"the classifier {shown(classifier)}"
     if classifier.lower().startswith("private ::"):
-        return UploadFault(about, f"{what}, which is there to prevent an upload", "drop it to publish")
+        return UploadFault(
+            about, f"{what}, which is there to prevent an upload", "drop it to publish"
+        )
     if (successors := deprecated_classifiers.get(classifier)) is not None:
         hint = f"use {quoted(successors, joint='or')}" if successors else "drop it"
         return UploadFault(about, f"{what}, which is deprecated", hint)

@@ -11,7 +11,7 @@ from packaging.version import InvalidVersion
 
 from wheelcheck.rules.release.pypi import classifiers, description, fields
 from wheelcheck.rules.release.pypi.archives import BEFORE_LICENSE_FILES
-from wheelcheck.rules.release.pypi.refusal import UploadFault, shown
+from wheelcheck.rules.release.pypi.fault import UploadFault, shown
 
 _CORRECT = "correct the field in the project's settings, and build again"
 _BACK_END = "build it with a current back end"

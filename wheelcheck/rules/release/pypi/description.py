@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 
-from wheelcheck.rules.release.pypi.refusal import UploadFault
+from wheelcheck.rules.release.pypi.fault import UploadFault
 
 LONGEST_RENDERED = 1 << 20  # Characters. docutils takes some seconds for so many.
 _MESSAGE = re.compile(r"<string>:(\d*): \(\w+/\d\) (.*)")

@@ -7,7 +7,7 @@ from packaging.metadata import RawMetadata
 from packaging.requirements import InvalidRequirement, Requirement
 
 from wheelcheck.model.findings import Severity
-from wheelcheck.rules.release.pypi.refusal import UploadFault, shown
+from wheelcheck.rules.release.pypi.fault import UploadFault, shown
 from wheelcheck.support.wording import quoted
 
 _NEWEST_METADATA = (2, 5)

@@ -8,7 +8,7 @@ from packaging.version import InvalidVersion, Version
 
 from wheelcheck.formats.wheel.file_name import parse_wheel_name
 from wheelcheck.formats.wheel.metadata import Metadata
-from wheelcheck.rules.release.pypi.refusal import UploadFault, shown
+from wheelcheck.rules.release.pypi.fault import UploadFault, shown
 from wheelcheck.scan.facts import Package, PackageForm
 
 _LONGEST_NAME = 255 - len(".metadata")  # PyPI stores a wheel's METADATA in a file beside it.

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from wheelcheck.model.findings import Severity
-from wheelcheck.rules.release.pypi.refusal import UploadFault
+from wheelcheck.rules.release.pypi.fault import UploadFault
 from wheelcheck.scan.facts import Package
 from wheelcheck.support.wording import quoted
 
