@@ -40,7 +40,9 @@ def _table(release: ReleaseMatrix, cells: list[MatrixCell], wheels: int) -> Rele
         places.setdefault((cell.platform, cell.python), []).append(text)
     pythons = sorted_pythons(cell.python or "" for cell in cells)
     rows = {
-        platform: [",".join(places.get((platform, python), [ABSENT])) for python in pythons]
+        platform: [
+            ",".join(dict.fromkeys(places.get((platform, python), [ABSENT]))) for python in pythons
+        ]
         for platform in sorted_platforms(cell.platform for cell in cells)
     }
     sdist = next((cell for cell in release.cells if not cell.python), None)

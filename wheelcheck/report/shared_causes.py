@@ -8,7 +8,7 @@ from wheelcheck.model.evidence import Remark
 from wheelcheck.model.findings import Finding, gravity
 from wheelcheck.model.slots import sorted_platforms
 from wheelcheck.rules.registry import rules_by_heading
-from wheelcheck.rules.release.regressions import RULES, SIZE_CHANGED
+from wheelcheck.rules.release.regressions import COMPILERS_CHANGED, RULES, SIZE_CHANGED
 from wheelcheck.support.wording import counted, listed
 
 SEVERAL_INPUTS = "In several inputs"
@@ -36,8 +36,9 @@ def split_shared(report: Report, verbose: bool) -> tuple[list[Finding], list[Fin
 
 def _cause(finding: Finding) -> object:
     """What is about one library or floor has one cause, though its numbers differ by platform."""
-    same = finding.about or (finding.message if finding.rule != SIZE_CHANGED.id else "")
-    return finding.rule, same, finding.targets
+    if finding.rule in (SIZE_CHANGED.id, COMPILERS_CHANGED.id):
+        return finding.rule, finding.severity
+    return finding.rule, finding.about or finding.message, finding.targets
 
 
 class _Platforms:

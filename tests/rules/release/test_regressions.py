@@ -1,6 +1,7 @@
 import pytest
 
-from testwheels.facts import audit, module, package
+from testwheels.facts import audit, binary, module, package
+from wheelcheck.audit.baseline.states import by_key
 from wheelcheck.audit.diff import diff
 from wheelcheck.formats.zip.reader import ArchiveFacts
 from wheelcheck.gpu.facts import CodeGroup, FileGpu, KernelBuild
@@ -51,3 +52,39 @@ def test_what_changed_between_two_builds(rule, severity, old, new, details):
     assert (found.rule, found.severity, found.guess) == (rule, severity, None)
     assert list(found.details) == details
     assert diff(audit(new), audit(new)).findings == ()
+
+
+def tagged(tags):
+    """Each is a Python and a system, such as `cp311 macosx_11_0`."""
+    wheels = []
+    for python, system in map(str.split, tags):
+        both = python if "-" in python else f"{python}-{python}"
+        wheels.append(package(tag=f"{both}-{system}_x86_64"))
+    return audit(*wheels)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "risen"),
+    [
+        (["cp311 macosx_11_0", "cp311 macosx_14_0"], ["cp311 macosx_11_0", "cp311 macosx_15_0"], 0),
+        (["cp311 macosx_11_0", "cp311 macosx_14_0"], ["cp311 macosx_12_0", "cp311 macosx_14_0"], 1),
+        (["cp311 macosx_11_0"], ["cp311 macosx_11_0", "cp312 macosx_14_0"], 0),
+        (["cp311 macosx_11_0"], ["cp310-abi3 macosx_14_0"], 1),
+        (["cp311 manylinux_2_17", "cp311 manylinux_2_34"], ["cp311 manylinux_2_34"], 0),
+        (["cp311 manylinux_2_17", "cp311 manylinux_2_34"], ["cp311 manylinux_2_28"], 1),
+        (["cp311 manylinux_2_17"], ["cp311 manylinux_2_28"], 1),
+    ],
+)
+def test_the_lowest_tag_of_each_python_sets_the_floor(old, new, risen):
+    before = tagged(old)
+    baseline = by_key(before.states(before.check()))
+
+    for side in (before, baseline):
+        assert [f.rule for f in diff(side, tagged(new)).findings].count("floor-rose") == risen
+        assert diff(side, before).findings == ()
+
+
+def test_a_module_that_takes_the_newer_entry_point_loses_no_export():
+    newer = package(binary("demo/_core.so", exports=["PyModExport__core"]))
+
+    assert "exports-lost" not in [f.rule for f in diff(audit(built()), audit(newer)).findings]

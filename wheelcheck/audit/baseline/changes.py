@@ -17,7 +17,7 @@ from wheelcheck.model.slots import platforms_meeting
 from wheelcheck.model.state import BuildState
 from wheelcheck.rules.release.bundled import compare_bundled
 from wheelcheck.rules.release.project import Ignored
-from wheelcheck.rules.release.regressions import compare
+from wheelcheck.rules.release.regressions import compare, compare_lowest_tags
 from wheelcheck.support.wording import listed
 
 
@@ -54,9 +54,10 @@ def regressions(
             reason = f"there is no earlier state of {state.project} for {platforms}"
             yield NotChecked(state.name, "changes", reason)
             continue
-        if (key := key_of(state)) not in noteworthy:
-            whole = compare(counterpart(old, state) or before, merged[key])
-            noteworthy[key] = {finding.rule for finding in whole}
+        key, all_before = key_of(state), counterpart(old, state) or before
+        if key not in noteworthy:
+            noteworthy[key] = {finding.rule for finding in compare(all_before, merged[key])}
+        yield from compare_lowest_tags(all_before, state, merged[key].slots)
         for finding in compare(for_same_python(state, before), state):
             # A state holds the most that any Python needs, and to stay below that is no news.
             is_news = state.name in own or finding.rule in noteworthy[key]

@@ -1,11 +1,11 @@
 """What got worse, or merely changed, from one state of a project to the next."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 
 from wheelcheck.cpu.features import display_name
 from wheelcheck.model.evidence import Evidence, NameEvidence, Remark, SymbolEvidence
 from wheelcheck.model.findings import Area, Breaks, Finding, Fix, Severity
-from wheelcheck.model.slots import Slot, machines_of, sorted_slots
+from wheelcheck.model.slots import Slot, interpreters_served, machines_of, sorted_slots
 from wheelcheck.model.state import BuildState, driver_order
 from wheelcheck.rules.rule_set import RuleSet
 from wheelcheck.support.sizes import size_text
@@ -30,8 +30,14 @@ _ON_EVERY_SYSTEM = {
     "ZLIB": (1, 2, 2, 4),
 }
 
-# Systems whose tags name the oldest release that will do. Linux's are compared as policies.
-_FLOOR_NAMES = {"macosx": "macOS", "ios": "iOS", "android": "Android API level"}
+# Systems whose tags name the oldest release that will do.
+_FLOOR_NAMES = {
+    "manylinux": "glibc",
+    "musllinux": "musl",
+    "macosx": "macOS",
+    "ios": "iOS",
+    "android": "Android API level",
+}
 
 RULES = RuleSet("Changes")
 
@@ -129,7 +135,7 @@ WHEEL_UNMATCHED = RULES.declare(
 def compare(old: BuildState, new: BuildState) -> Iterator[Finding]:
     shared = machines_of(old.platform) & machines_of(new.platform)
     if shared or "any" in (old.platform, new.platform):
-        for step in (_versions, _tag, _system_release, _cpu, _libraries):
+        for step in (_versions, _tag, _cpu, _libraries):
             yield from step(old, new)
     else:
         message = f"it is for {new.platform}, where {old.version} was for {old.platform}"
@@ -138,6 +144,42 @@ def compare(old: BuildState, new: BuildState) -> Iterator[Finding]:
         )
     for step in (_driver, _gpu_targets, _exports, _build):
         yield from step(old, new)
+
+
+def compare_lowest_tags(old: BuildState, new: BuildState, beside: Set[Slot]) -> Iterator[Finding]:
+    """The oldest system that gets a wheel, where `beside` are all the new wheels for the platform.
+
+    A Python may have several, for old systems and for new, and only the lowest sets the floor.
+    """
+    for slot in sorted_slots(new.slots):
+        system = _FLOOR_NAMES.get(slot.platform.partition("_")[0])
+        for machine in sorted(machines_of(slot.platform)) if system and slot.floor else ():
+            before, now = _floors(old.slots, slot, machine), slot.floor_on(machine)
+            if (
+                not before
+                or now in before
+                or now > min(_floors(beside, slot, machine), default=now)
+            ):
+                continue
+            was = min(before)
+            if "linux" in slot.platform and not was < now < max(before):
+                continue  # `_tag` reports it.
+            message = f"it needs {system} {dotted(now)}, where {old.version} needed {dotted(was)}"
+            if now < was:
+                yield _improved(new, message)
+            else:
+                hint = f"go back to the old deployment target or build image; {_ACCEPT}"
+                yield FLOOR_ROSE.finding(new.name, None, message, about=system, hint=hint)
+
+
+def _floors(slots: Set[Slot], like: Slot, machine: str) -> set[VersionNumber]:
+    """Of the same Python, since a new one may need a newer system, or of those that abi3 replaces."""
+    near = [slot for slot in slots if slot.floor and machine in machines_of(slot.platform)]
+    same = [slot for slot in near if slot.python == like.python]
+    served = interpreters_served(like.python)
+    if not same and len(served) > 1:
+        same = [slot for slot in near if served & interpreters_served(slot.python)]
+    return {slot.floor_on(machine) for slot in same}
 
 
 def _improved(new: BuildState, message: str) -> Finding:
@@ -180,30 +222,6 @@ def _tag(old: BuildState, new: BuildState) -> Iterator[Finding]:
             yield FLOOR_ROSE.finding(new.name, None, message, about="tag")
         else:
             yield _improved(new, message)
-
-
-def _system_release(old: BuildState, new: BuildState) -> Iterator[Finding]:
-    """Only the wheels of one Python are compared, since a new Python may need a newer system."""
-    if not (system := _FLOOR_NAMES.get(new.platform.partition("_")[0])):
-        return
-    before, after = _floors(old.slots), _floors(new.slots)
-    changes = {(before[key], after[key]) for key in before.keys() & after.keys()}
-    for was, now in sorted(changes):
-        message = f"it needs {system} {dotted(now)}, where {old.version} needed {dotted(was)}"
-        if now > was:
-            hint = f"go back to the old deployment target; {_ACCEPT}"
-            yield FLOOR_ROSE.finding(new.name, None, message, about=system, hint=hint)
-        elif now < was:
-            yield _improved(new, message)
-
-
-def _floors(slots: frozenset[Slot]) -> dict[tuple[str, str], VersionNumber]:
-    """The lowest for each Python and architecture."""
-    floors: dict[tuple[str, str], VersionNumber] = {}
-    for slot in sorted_slots(slots):
-        for machine in machines_of(slot.platform):
-            floors.setdefault((slot.python, machine), slot.floor_on(machine))
-    return floors
 
 
 def _cpu(old: BuildState, new: BuildState) -> Iterator[Finding]:
@@ -259,9 +277,11 @@ def _libraries(old: BuildState, new: BuildState) -> Iterator[Finding]:
 
 def _exports(old: BuildState, new: BuildState) -> Iterator[Finding]:
     anywhere = {name for names in new.exports.values() for name in names}
+    # From Python 3.15, a module may be entered through another hook.
+    replaced = {name.replace("PyModExport", "PyInit", 1) for name in anywhere} - anywhere
     for file, names in sorted(old.exports.items()):
         # Symbols that moved with their file to another name are not lost.
-        if lost := sorted(set(names) - set(new.exports.get(file, anywhere))):
+        if lost := sorted(set(names) - set(new.exports.get(file, anywhere)) - replaced):
             gone = "" if file in new.exports else " is gone, and the wheel"
             message = f"`{file}`{gone} no longer exports {counted(len(lost), 'symbol')}"
             yield EXPORTS_LOST.finding(new.name, file, message, map(SymbolEvidence, lost))
