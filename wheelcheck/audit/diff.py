@@ -110,7 +110,7 @@ def _newly_accepted(
             about=fault.about or None,
         )
         for state in states
+        for old in [counterpart(before, state)]
         for fault in state.faults
-        if fault.rule in RULES
-        and not (key_of(state) in before and is_accepted(fault, before[key_of(state)], state))
+        if fault.rule in RULES and not (old and is_accepted(fault, old, state))
     ]

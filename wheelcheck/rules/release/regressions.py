@@ -173,7 +173,7 @@ def compare_lowest_tags(old: BuildState, new: BuildState, beside: Set[Slot]) -> 
 
 
 def _floors(slots: Set[Slot], like: Slot, machine: str) -> set[VersionNumber]:
-    """Of the same Python, since a new one may need a newer system, or of those that abi3 replaces."""
+    """A new Python may need a newer system, so only the Pythons that `like` serves count."""
     near = [slot for slot in slots if slot.floor and machine in machines_of(slot.platform)]
     same = [slot for slot in near if slot.python == like.python]
     served = interpreters_served(like.python)
