@@ -154,6 +154,7 @@ METADATA = {
     "an invalid extra": _for_both(pure("Provides-Extra: a b"), "provides-extra", "a b"),
     "an invalid version": _for_both(pure(version="1.0x"), "version", "1.0x"),
     "a local sdist": Upload(Sdist(version="1.0+cpu"), "version", "+cpu"),
+    "a URL required": Upload(pure("Requires-Dist: a @ file:///a"), "dependency", "file:///a"),
     "a URL provided": Upload(pure("Provides-Dist: a @ file:///a"), "dependency", "file:///a"),
     "a bad obsolete": Upload(pure("Obsoletes-Dist: a b"), "obsoletes-dist", "a b"),
     "no address": Upload(pure("Author-email: ann"), "author-email", "@"),

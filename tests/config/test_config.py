@@ -61,7 +61,11 @@ def rules(done):
         ('allow-libraries = ["libgomp*"]', lambda: wheel(using("libgomp.so.1")), []),
         ('forbid-libraries = "libz.*"', lambda: wheel(using("libz.so.1")), ["library-forbidden"]),
         ('required-exports."*.so" = ["answer"]', lambda: wheel(extension()), ["export-missing"]),
-        ("pypi = true", lambda: wheel(extension(), version="1.0+x"), ["pypi-refuses"]),
+        (
+            "pypi = true",
+            lambda: wheel(extension(), version="1.0+x"),
+            ["pypi-refuses", "description-missing"],
+        ),
         ('preset = "jax"', lambda: cpu_wheel("sandybridge"), []),
         ('preset = "jax"', lambda: cpu_wheel("v4"), ["cpu-feature-missing"]),
     ],
@@ -197,7 +201,7 @@ def test_zip_forms_that_only_pypi_refuses(spoil, about, wheelcheck, tmp_path):
 
     assert wheelcheck("check", path).status == 0
     findings = wheelcheck("check", path, "--pypi", "--format", "json").report["findings"]
-    assert [finding["about"] for finding in findings] == [about]
+    assert [f["about"] for f in findings if f["severity"] == "error"] == [about]
 
 
 def test_pypi_size_limit_can_be_set(wheelcheck, tmp_path, monkeypatch):

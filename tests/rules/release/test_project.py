@@ -38,7 +38,6 @@ def test_an_ignore_that_matches_nothing():
     ("about", "wheel"),
     [
         ("version", package(version="1.0+cu12")),
-        ("dependency", package(requires=["other @ https://example.org/other.whl"])),
         ("name", package(project="Demo")),
         ("ratio", package(member("zeros", size=1 << 30))),
         ("descriptors", package(archive=ArchiveFacts(1000, ("a.py",), 0))),
