@@ -13,7 +13,7 @@ from wheelcheck.model.slots import (
 )
 
 
-class Release(NamedTuple):
+class FilledSlots(NamedTuple):
     """The places that some files of one version of a project fill."""
 
     project: str
@@ -28,7 +28,7 @@ class Gap(NamedTuple):
     is_served: bool = False  # Its users still get another wheel for their platform.
 
 
-class _Supply:
+class _ServedPythons:
     """The Pythons that some wheels serve on each platform."""
 
     def __init__(self, slots: Iterable[Slot]) -> None:
@@ -53,16 +53,16 @@ class _Supply:
 
 def gaps_in_matrix(project: str, wanted: Iterable[Slot], held: Iterable[Slot]) -> Iterator[Gap]:
     """A pure wheel fills no platform's place, or a fallback would hide every failed build."""
-    supply = _Supply(held)
+    supply = _ServedPythons(held)
     for slot in wanted:
         pythons = interpreters_served(slot.python)
         if not supply.serves(slot, pythons, with_any=False, on_its_floor=True):
             yield Gap(project, slot, None)
 
 
-def gaps_since(earlier: Release, held: Collection[Slot]) -> Iterator[Gap]:
+def gaps_since(earlier: FilledSlots, held: Collection[Slot]) -> Iterator[Gap]:
     """Only a new kind of wheel can take another's place. One that lay beside it before does not."""
-    newcomers, everything = _Supply(set(held) - earlier.slots), _Supply(held)
+    newcomers, everything = _ServedPythons(set(held) - earlier.slots), _ServedPythons(held)
     named = {_first_interpreter(slot.python) for slot in (*earlier.slots, *held)}
     for slot in earlier.slots.difference(held):
         # An abi3 or py3 wheel also serves Pythons to come, which no list of wheels could replace.
@@ -79,9 +79,9 @@ def _first_interpreter(python: str) -> Interpreter | None:
     return first if first[2] else None
 
 
-def joined(releases: Iterable[Release]) -> list[Release]:
+def joined(releases: Iterable[FilledSlots]) -> list[FilledSlots]:
     """One for each version of each project."""
     slots: dict[tuple[str, str], set[Slot]] = {}
     for release in releases:
         slots.setdefault((release.project, release.version), set()).update(release.slots)
-    return [Release(*key, frozenset(filled)) for key, filled in sorted(slots.items()) if filled]
+    return [FilledSlots(*key, frozenset(filled)) for key, filled in sorted(slots.items()) if filled]

@@ -12,7 +12,7 @@ from wheelcheck.audit.baseline.states import (
     key_of,
 )
 from wheelcheck.model.findings import Finding, NotChecked, Result, Severity
-from wheelcheck.model.gaps import Release, joined
+from wheelcheck.model.gaps import FilledSlots, joined
 from wheelcheck.model.slots import platforms_meeting
 from wheelcheck.model.state import BuildState
 from wheelcheck.rules.release.bundled import compare_bundled
@@ -26,8 +26,8 @@ class Pairing(NamedTuple):
     new: BuildState
 
 
-def releases_of(states: Iterable[BuildState]) -> list[Release]:
-    return joined(Release(state.project, state.version, state.slots) for state in states)
+def releases_of(states: Iterable[BuildState]) -> list[FilledSlots]:
+    return joined(FilledSlots(state.project, state.version, state.slots) for state in states)
 
 
 def counterpart(old: Mapping[StateKey, BuildState], state: BuildState) -> BuildState | None:

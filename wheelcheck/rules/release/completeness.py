@@ -6,7 +6,7 @@ from packaging.version import Version
 
 from wheelcheck.model.evidence import FileEvidence, MissingEvidence
 from wheelcheck.model.findings import Area, Breaks, Finding, Fix, Severity
-from wheelcheck.model.gaps import Gap, Release, gaps_in_matrix, gaps_since
+from wheelcheck.model.gaps import FilledSlots, Gap, gaps_in_matrix, gaps_since
 from wheelcheck.model.rules import Rule
 from wheelcheck.model.settings import ExpectedWheels
 from wheelcheck.model.slots import (
@@ -73,7 +73,7 @@ def check_one_version(contexts: Sequence[PackageContext]) -> Iterator[Finding]:
 
 
 def check_complete(
-    contexts: Sequence[PackageContext], baseline: Iterable[Release]
+    contexts: Sequence[PackageContext], baseline: Iterable[FilledSlots]
 ) -> Iterator[Finding]:
     """`baseline` is empty if there is none."""
     given, whole = map(_versions_by_project, (contexts, filter(_is_released, contexts)))
