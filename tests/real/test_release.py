@@ -48,12 +48,12 @@ def test_it_fails_without_any_one_of_its_files(gate, dist, tmp_path):
         aside.rename(path)
 
 
-def test_one_architectures_job_passes_without_pypi(gate, dist):
+def test_one_architectures_job_keeps_its_exit_status(gate, dist):
     for path in dist.iterdir():
         if "aarch64" not in path.name:
             path.unlink()
 
-    assert (gate().status, gate("--pypi").status) == (0, 1)
+    assert (gate().report["verdict"], gate("--pypi").report["verdict"]) == ("pass", "warn")
 
 
 @pytest.mark.parametrize("name", ["psutil-7.2.1.tar.gz", "psutil-7.2.1-cp37-abi3-win_amd64.whl"])

@@ -4,8 +4,8 @@ import re
 from typing import NamedTuple
 
 # auditwheel, maturin and wheelcheck put `-hash` before the first dot, and PyTorch's tools `.hash`.
-# delvewheel's is the longest.
-_HASH = re.compile(r"[-.](?:[0-9a-f]{8}|[0-9a-f]{12}|[0-9a-f]{32})(?=[-.])")
+# Rust's has 16 digits, and delvewheel's is the longest.
+_HASH = re.compile(r"[-.](?:[0-9a-f]{8}|[0-9a-f]{12}|[0-9a-f]{16}|[0-9a-f]{32})(?=[-.])")
 _SO = re.compile(r"(.+?)\.so(?:\.(.*))?")
 _DYLIB = re.compile(r"(.+?)(?:[-.]([0-9].*))?\.dylib")
 _DLL = re.compile(r"(.+?)(?:-([0-9][0-9_]*))?(?:-(?:x64|arm64))?\.dll", re.IGNORECASE)

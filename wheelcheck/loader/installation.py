@@ -95,7 +95,3 @@ class Installation:
             if any(not t.abi.startswith("cp") or t.interpreter == f"cp3{match[1]}" for t in tags):
                 return posixpath.dirname(SITE_PACKAGES)
         return path
-
-
-def project_of(package: Package) -> str | None:
-    return package.project

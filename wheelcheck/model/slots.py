@@ -25,6 +25,7 @@ _FAT_MACS = {
     "macosx_intel": ("x86_64", "i386"),
     "macosx_universal": ("x86_64", "i386", "ppc64", "ppc"),
 }
+_BUILT_ON = {"i686": "x86_64", "armv7l": "aarch64"}
 
 
 class Slot(NamedTuple):
@@ -102,6 +103,13 @@ def machines_of(platform: str) -> frozenset[str]:
     if platform in _FAT_MACS:
         return frozenset(f"macosx_{arch}" for arch in _FAT_MACS[platform])
     return frozenset([f"many{platform}" if platform.startswith("linux_") else platform])
+
+
+def build_architectures(slots: Iterable[Slot]) -> set[str]:
+    """The kinds of machine that build these."""
+    platforms = {slot.platform for slot in slots} - {ANY, SDIST}
+    names = (machine.partition("_")[2] for p in platforms for machine in machines_of(p))
+    return {_BUILT_ON.get(name, name) for name in names}
 
 
 def platforms_meeting(platform: str) -> list[str]:

@@ -9,7 +9,6 @@ from functools import cached_property
 
 from packaging.utils import canonicalize_name
 
-from wheelcheck.loader.installation import project_of
 from wheelcheck.scan.facts import Package
 
 _Key = tuple[str, str]  # "project", "library" or "symbol", and a name.
@@ -65,7 +64,7 @@ class Companions:
         return suppliers
 
     def _offered_by(self, package: Package) -> Iterator[_Key]:
-        yield "project", project_of(package) or ""
+        yield "project", package.project or ""
         yield from (("library", _stem(name)) for name in _library_names(package))
         for binary in package.binaries:
             yield from (("symbol", name) for name in binary.elf.exports if name in self._symbols)
@@ -75,14 +74,14 @@ class Companions:
         """For each installed path, the wheels of each project that hold it."""
         installers: dict[str, dict[str | None, list[Package]]] = {}
         for package in sorted(self._order, key=lambda package: package.name):
-            project = project_of(package)
+            project = package.project
             for member in package.files:
                 installers.setdefault(member.installed, {}).setdefault(project, []).append(package)
         return installers
 
     def _sharing_files(self, package: Package) -> Iterator[Package]:
         """One other project for each file is enough to show a conflict."""
-        own = project_of(package)
+        own = package.project
         for member in package.files:
             holders = self._installers.get(member.installed, {}).items()
             yield from next((wheels for project, wheels in holders if project != own), ())

@@ -43,11 +43,11 @@ def missing(report):
         ([f"cp311-abi3-{LINUX}"], [CP311 + LINUX, CP312 + LINUX], []),
         ([f"py3-none-{LINUX}"], [f"cp39-abi3-{LINUX}"], []),
         (["py2.py3-none-any"], [PURE], []),
-        ([PURE], [CP311 + LINUX], ["py3-any"]),
+        ([PURE], [CP311 + LINUX], ["py3-any warning"]),
         ([f"cp314-cp314t-{LINUX}"], [f"cp310-abi3-{LINUX}"], [f"cp314t-{LINUX}"]),
         ([f"pp311-pypy311_pp73-{LINUX}"], [CP311 + LINUX], [f"pp311-{LINUX}"]),
         ([CP311 + LINUX], [CP311 + "manylinux_2_28_x86_64"], []),
-        ([CP311 + LINUX], [CP311 + MUSL], [f"cp311-{LINUX}"]),
+        ([CP311 + LINUX], [CP311 + MUSL], [f"cp311-{LINUX} warning"]),
         ([CP311 + MAC, CP311 + INTEL], [CP311 + FAT], []),
         ([CP311 + FAT], [CP311 + MAC, CP311 + INTEL], []),
         ([CP311 + FAT], [CP311 + MAC], [f"cp311-{FAT}"]),
@@ -59,7 +59,7 @@ def missing(report):
             [f"cp311-{LINUX}"],
         ),
         ([CP311 + LINUX, "sdist"], [PURE], ["sdist"]),
-        ([CP311 + "android_24_x86_64"], [CP311 + LINUX], ["cp311-android_24_x86_64"]),
+        ([CP311 + "android_24_x86_64"], [CP311 + LINUX], ["cp311-android_24_x86_64 warning"]),
     ],
 )
 def test_what_a_release_lacks_of_its_baseline(old, new, lost, tmp_path):
@@ -134,7 +134,7 @@ def test_a_stale_wheel_fills_no_place():
         ),
         ({"platforms": "macosx_11_0_arm64 macosx_x86_64"}, [CP311 + FAT], []),
         ({"pythons": "cp311-abi3"}, [CP311 + LINUX], ["cp311-abi3-manylinux_x86_64"]),
-        ({"projects": "Other"}, [CP311 + LINUX], ["cp311-manylinux_x86_64"]),
+        ({"projects": "Other"}, [CP311 + LINUX], ["cp311-manylinux_x86_64 warning"]),
     ],
 )
 def test_what_a_release_lacks_of_its_matrix(keys, tags, lost):

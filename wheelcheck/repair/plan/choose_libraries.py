@@ -12,7 +12,6 @@ from wheelcheck.formats.elf.android import ANDROID
 from wheelcheck.formats.elf.facts import ElfKind
 from wheelcheck.gpu import catalogue
 from wheelcheck.gpu.libraries import supply_of
-from wheelcheck.loader.installation import project_of
 from wheelcheck.loader.process import Load, Need
 from wheelcheck.loader.system_symbols import LIBPYTHON
 from wheelcheck.model.evidence import ChainEvidence, SearchStepEvidence
@@ -205,7 +204,7 @@ class _SupplyPlanner:
             library
             for library in links.libraries_named(wanted.name)
             if library.elf.arch == needer.elf.arch
-            and (library in self.own or project_of(links.installation.owners[library]) in required)
+            and (library in self.own or links.installation.owners[library].project in required)
         ]
         here = next(
             b for b in reversed(wanted.chain) if b not in self._host.files or b is wanted.chain[0]

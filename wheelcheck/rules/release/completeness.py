@@ -13,6 +13,7 @@ from wheelcheck.model.slots import (
     ANY,
     SDIST,
     Slot,
+    build_architectures,
     machines_of,
     slots_of,
     sorted_platforms,
@@ -37,7 +38,8 @@ WHEEL_MISSING = RULES.declare(
     explanation="It applies with `--pypi` or a `matrix`, which say that the inputs are a whole "
     "release. A wheel is not missing if a new kind of wheel serves its Pythons on its "
     "architecture, such as an abi3, universal2 or newer manylinux one. It is a warning if its "
-    "users still get a wheel for their platform that the baseline had too.",
+    "users still get a wheel for their platform that the baseline had too, or if the inputs are "
+    "all for one architecture and it is for another platform, as in one job of a build.",
     remedy="build what is missing; if it was dropped on purpose, record the whole release with "
     "`wheelcheck baseline --replace`",
 )
@@ -55,6 +57,7 @@ STALE_FILE = RULES.declare(
 )
 
 _DROP_FROM_MATRIX = "build what is missing; if it was dropped on purpose, take it out of `matrix`"
+_ONE_JOB = "the inputs are all for one architecture, so other jobs build the rest"
 
 _Versions = dict[Version, list[Package]]
 
@@ -131,6 +134,7 @@ def findings_of(
     def is_built_for(project: str, platform: str) -> bool:
         return any((project, machine) in machines for machine in machines_of(platform))
 
+    is_one_job = len(build_architectures(slot for slots in held.values() for slot in slots)) == 1
     causes: dict[tuple[str, str | None, bool, str], set[Slot]] = {}
     for project, slot, earlier, is_served in gaps:
         lost_python = is_built_for(project, slot.platform) and (project, slot.python) not in pythons
@@ -144,6 +148,7 @@ def findings_of(
             message = f"{project} has no wheel for {part}, but {source} {len(slots):,}"
         else:
             message = f"{project} has no {_in_words(slots)}, which {source}"
+        is_other_jobs = is_one_job and not any(is_built_for(project, s.platform) for s in slots)
         yield rule.finding(
             None,
             None,
@@ -151,7 +156,8 @@ def findings_of(
             (MissingEvidence(str(slot), project, slot) for slot in sorted_slots(slots)),
             about=f"{project} {part}".strip(),
             hint=hint,
-            severity=Severity.WARNING if is_served else None,
+            severity=Severity.WARNING if is_served or is_other_jobs else None,
+            guess=_ONE_JOB if is_other_jobs and rule.severity is Severity.ERROR else None,
         )
 
 
