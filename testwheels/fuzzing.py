@@ -21,7 +21,7 @@ from wheelcheck.scan.options import ScanOptions
 from wheelcheck.targets.choice import choose_targets
 
 WHEEL_NAME = "demo-1.0-cp311-cp311-manylinux_2_17_x86_64.whl"
-_TIGHT = ["-Wl,-z,noseparate-code", "-Wl,-z,norelro", "-s"]  # Less padding for mutations to hit.
+TIGHT = ["-Wl,-z,noseparate-code", "-Wl,-z,norelro", "-s"]  # Less padding for mutations to hit.
 _SETTINGS = make_settings(targets=choose_targets(["centos-7"], gpus=["A100"], driver="550"))
 
 
@@ -30,19 +30,19 @@ def elf_seeds() -> list[bytes]:
     uses = {**CORE, "libm.so.6": ["expf@GLIBC_2.27"], "": ["_ZN1a1bEv"]}
     device_code = fatbin(cubin("80", compress="lz4"), ptx("90", compress="zstd"))
     return [
-        extension(uses=uses, defines=["one@V1"], rpath="$ORIGIN:/lib", flags=_TIGHT),
-        library(flags=[*_TIGHT, "-m32", "-Wl,--hash-style=sysv"], uses={"": ["plain"]}),
-        library(flags=[*_TIGHT, "thread_storage.c", "-DSIZE=8", "flush_to_zero.c", "-DAT_LOAD"]),
-        program(flags=_TIGHT),
-        gpu_library(*_TIGHT, fatbins=[device_code], bundles=[compressed(bundle("gfx90a"))]),
-        cpu.assembled(["call f1\nret", "vaddps ymm0, ymm1, ymm2\nret"], *_TIGHT, constructor=True),
+        extension(uses=uses, defines=["one@V1"], rpath="$ORIGIN:/lib", flags=TIGHT),
+        library(flags=[*TIGHT, "-m32", "-Wl,--hash-style=sysv"], uses={"": ["plain"]}),
+        library(flags=[*TIGHT, "thread_storage.c", "-DSIZE=8", "flush_to_zero.c", "-DAT_LOAD"]),
+        program(flags=TIGHT),
+        gpu_library(*TIGHT, fatbins=[device_code], bundles=[compressed(bundle("gfx90a"))]),
+        cpu.assembled(["call f1\nret", "vaddps ymm0, ymm1, ymm2\nret"], *TIGHT, constructor=True),
     ]
 
 
 def good_wheel(folder: Path) -> bytes:
-    module = extension(uses=CORE, rpath=BESIDE, flags=_TIGHT)
+    module = extension(uses=CORE, rpath=BESIDE, flags=TIGHT)
     return (
-        wheel(module, core(flags=_TIGHT), requires=["numpy>=1; extra == 'x'"])
+        wheel(module, core(flags=TIGHT), requires=["numpy>=1; extra == 'x'"])
         .write(folder)
         .read_bytes()
     )
