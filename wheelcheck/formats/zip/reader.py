@@ -6,6 +6,7 @@ docs/figures.md) and because a repair copies them without inflating them.
 
 import struct
 import zipfile
+from bisect import bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -24,7 +25,8 @@ from wheelcheck.formats.zip.limits import RATIO_APPLIES_ABOVE, Limits
 from wheelcheck.support.errors import InputError
 
 CHUNK = 1 << 20
-_ENCRYPTED = 0x1
+_ENCRYPTED, _PATCH = 0x41, 0x20
+_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 _TAIL_SIZE = 1 << 17  # Holds the end records and the longest comment.
 
 
@@ -58,6 +60,7 @@ class Archive:
             limits.enforce("ratio", ratio, f"it inflates to {ratio:,.0f} times its size")
         if sum(entry.compress_size for entry in self.entries) > self.size:
             raise InputError("its members overlap or run past its end: it is damaged")
+        self._starts = sorted([*(entry.header_offset for entry in self.entries), self.size])
 
     def facts(self) -> ArchiveFacts:
         tail = _tail(self._data)
@@ -75,6 +78,8 @@ class Archive:
         end = start + entry.compress_size
         if end > self.size:
             raise DamagedMember("it runs past the end of the archive")
+        if end > self._starts[bisect_right(self._starts, entry.header_offset)]:
+            raise DamagedMember("it overlaps the next member")
         for at in range(start, end, CHUNK // 4):
             yield self._data.read_at(at, min(CHUNK // 4, end - at))
 
@@ -82,7 +87,7 @@ class Archive:
         """The member's contents, checked against its size and checksum."""
         if entry.flag_bits & _ENCRYPTED:
             raise DamagedMember("it is encrypted")
-        if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        if entry.compress_type not in _METHODS or entry.flag_bits & _PATCH:
             raise DamagedMember("it is compressed with a method other than deflate")
         stored = self.stored_chunks(entry)
         size = checksum = 0
@@ -95,15 +100,16 @@ class Archive:
             raise DamagedMember("its contents do not match the archive's checksum")
 
     def _data_offset(self, entry: zipfile.ZipInfo) -> int:
-        name = entry.orig_filename.encode("utf-8" if entry.flag_bits & UTF8_NAME else "cp437")
-        size = LOCAL_HEADER.size + len(name)
-        if not 0 <= entry.header_offset <= self.size - size:
+        name_offset = entry.header_offset + LOCAL_HEADER.size
+        if entry.header_offset < 0 or name_offset > self.size:
             raise DamagedMember("it lies outside the archive")
-        header = self._data.read_at(entry.header_offset, size)
-        magic, *_, name_size, extra_size = LOCAL_HEADER.unpack_from(header)
-        if magic != b"PK\3\4" or name_size != len(name) or not header.endswith(name):
+        header = self._data.read_at(entry.header_offset, LOCAL_HEADER.size)
+        magic, _, flags, *_, name_size, extra_size = LOCAL_HEADER.unpack(header)
+        encoding = "utf-8" if flags & UTF8_NAME else "cp437"
+        name = self._data.read_at(name_offset, name_size).decode(encoding, "surrogateescape")
+        if magic != b"PK\3\4" or name != entry.orig_filename:
             raise DamagedMember("its header disagrees with the archive's directory")
-        return int(entry.header_offset + size + extra_size)
+        return int(name_offset + name_size + extra_size)
 
 
 def _inflate(stored: Iterator[bytes]) -> Iterator[bytes]:
