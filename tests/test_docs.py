@@ -16,7 +16,7 @@ from wheelcheck.support.sizes import parse_size
 from wheelcheck.targets.policy.policies import load_policies
 
 ROOT = Path(__file__).parent.parent
-PAGES = [*sorted(ROOT.glob("*.md")), ROOT / "policies/README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), ROOT / "policies/README.md", *sorted(ROOT.glob("docs/*/*.md"))]
 
 
 def blocks(page, language):
@@ -37,10 +37,11 @@ def test_links_lead_somewhere(page):
 def test_readme_lists_every_page():
     readme = (ROOT / "README.md").read_text()
 
-    assert [page.name for page in ROOT.glob("docs/*.md") if f"docs/{page.name}" not in readme] == []
+    pages = [str(page.relative_to(ROOT)) for page in ROOT.glob("docs/*/*.md")]
+    assert [page for page in pages if page not in readme] == []
 
 
-@pytest.mark.parametrize("page", ["docs/configuration.md", "docs/release-gate.md"])
+@pytest.mark.parametrize("page", ["docs/reference/configuration.md", "docs/guides/release-gate.md"])
 def test_example_configurations_are_valid(page, tmp_path):
     (tmp_path / "nodes").mkdir()
     (tmp_path / "nodes/n1.json").write_text(json.dumps(profile("n1")))
@@ -51,7 +52,8 @@ def test_example_configurations_are_valid(page, tmp_path):
 
 def test_every_key_and_limit_is_documented():
     keys, limits = (
-        (ROOT / f"docs/{name}.md").read_text() for name in ("configuration", "accuracy")
+        (ROOT / f"docs/{name}.md").read_text()
+        for name in ("reference/configuration", "internals/linking")
     )
     rows = re.findall(r"\| `(\w+)` \|.*\| ([0-9][^|]*) \|", limits)
 
@@ -71,7 +73,9 @@ def test_api_page(tmp_path, monkeypatch, capsys):
     wheel(extension()).write(tmp_path / "dist")
     monkeypatch.chdir(tmp_path)
 
-    exec(blocks("docs/api.md", "python")[0], {})
+    exec(blocks("docs/reference/api.md", "python")[0], {})
 
     assert capsys.readouterr().out == "pass ['manylinux_2_5_x86_64']\n"
-    assert all(f"`{name}" in (ROOT / "docs/api.md").read_text() for name in wheelcheck.__all__)
+    assert all(
+        f"`{name}" in (ROOT / "docs/reference/api.md").read_text() for name in wheelcheck.__all__
+    )

@@ -1,11 +1,11 @@
-"""Generate `docs/rules.md` from the rules themselves."""
+"""Generate `docs/reference/rules.md` from the rules themselves."""
 
 import textwrap
 from pathlib import Path
 
 from wheelcheck.rules.registry import rules_by_heading
 
-REFERENCE = Path(__file__).parent.parent / "docs/rules.md"
+REFERENCE = Path(__file__).parent.parent / "docs/reference/rules.md"
 
 _INTRODUCTION = """\
 <!-- Made by `make docs` from wheelcheck/rules/. Edit the rules, not this page. -->

@@ -24,7 +24,7 @@ from wheelcheck.targets.profile.files import read_profiles
 from wheelcheck.targets.profile.here import this_machine
 from wheelcheck.targets.profile.probe_script import describe_root
 
-DAEMONSET = Path(__file__).parents[2] / "docs/daemonset.yaml"
+DAEMONSET = Path(__file__).parents[2] / "docs/reference/daemonset.yaml"
 
 
 @pytest.fixture(scope="module")

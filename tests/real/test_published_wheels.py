@@ -56,7 +56,7 @@ def test_good_wheels_earn_auditwheels_tag_and_have_no_error(name):
     assert [f.message for f in report.findings if f.severity == "error"] == []
 
 
-# Each of these is explained in docs/accuracy.md: (wheel, our tag, auditwheel's).
+# Each of these is explained in docs/internals/linking.md: (wheel, our tag, auditwheel's).
 DIFFERENCES = {
     "unversioned symbol": (
         lambda: wheel(using("", "getrandom")),

@@ -22,7 +22,7 @@ INSTALL, CHECK = ACTION["runs"]["steps"]
 
 
 def recipe(heading):
-    section = (ROOT / "docs/ci.md").read_text().partition(f"\n## {heading}\n")[2]
+    section = (ROOT / "docs/guides/ci.md").read_text().partition(f"\n## {heading}\n")[2]
     return re.search(r"```yaml\n(.*?)```", section, re.DOTALL)[1]
 
 

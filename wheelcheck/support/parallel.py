@@ -1,7 +1,7 @@
 """Spread pure computation over forked processes.
 
 The standard library's pools are not used because they hang or leave workers behind when a process
-is killed. docs/figures.md has the comparison.
+is killed. docs/internals/figures.md has the comparison.
 """
 
 import os

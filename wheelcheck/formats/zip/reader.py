@@ -1,7 +1,7 @@
 """Stream the members of a ZIP archive, from any number of threads or forked processes.
 
 `zipfile` reads the directory. The members are read here, because that is faster (see
-docs/figures.md) and because a repair copies them without inflating them.
+docs/internals/figures.md) and because a repair copies them without inflating them.
 """
 
 import struct
