@@ -26,7 +26,7 @@ def python_of_the_last_release(faulty: bool) -> Command:
     return ["check", wheel, "--pypi", *recorded(["cp311-win_amd64", "cp312-win_amd64"])]
 
 
-@pair("wheel-missing", "no sdist, which the matrix asks for")
+@pair("wheel-missing", "no sdist, which the matrix asks for", "warning")
 def sdist_of_the_matrix(faulty: bool) -> Command:
     matrix = '[matrix]\npythons = ["cp311"]\nplatforms = ["win_amd64", "sdist"]'
     files: list[Wheel | Sdist] = [built("cp311-cp311"), Sdist()]
