@@ -42,7 +42,7 @@ from wheelcheck.targets.profile.files import read_profiles
 
 # A few bytes can claim gigabytes, which would only slow the fuzzer down.
 _LIMITS = Limits(size=1 << 20)
-_OPTIONS = ScanOptions(jobs=1, limits=_LIMITS)
+_OPTIONS = ScanOptions(jobs=1, limits=_LIMITS, estimates_stripping=True)
 _METADATA_FILES = ("METADATA", "WHEEL", "RECORD")
 _NEXT_FILE = b"\n--next--\n"
 _CHECKSUM = slice(148, 156)  # In a tar header.

@@ -29,7 +29,8 @@ def show(*inputs: StrPath) -> Report:
 
     Raises WheelcheckError if no input can be read; others are listed in `Report.unreadable`.
     """
-    return Audit.of(_strings(inputs), make_settings(), _IN_PROCESS).show()
+    options = replace(_IN_PROCESS, estimates_stripping=True)
+    return Audit.of(_strings(inputs), make_settings(), options).show()
 
 
 def check(
@@ -56,7 +57,8 @@ def check(
     )
     baseline_path = _path(baseline) or project.baseline
     recorded = read_baseline(baseline_path) if baseline_path else None
-    return Audit.of(_strings(inputs), project.settings, _IN_PROCESS).check(recorded)
+    options = replace(_IN_PROCESS, estimates_stripping=project.settings.limits_size)
+    return Audit.of(_strings(inputs), project.settings, options).check(recorded)
 
 
 def fit(

@@ -54,7 +54,8 @@ def detached(package: Package) -> Package:
 
 def key_for(sha256: str, file_name: str, options: ScanOptions) -> str:
     """All that a wheel's facts depend on."""
-    return f"facts {sha256} {file_name} {options.cpu_scan} {options.limits} {_own_version()}"
+    how = f"{options.cpu_scan} {options.estimates_stripping} {options.limits}"
+    return f"facts {sha256} {file_name} {how} {_own_version()}"
 
 
 def to_bytes(package: Package) -> bytes | None:

@@ -241,15 +241,20 @@ def run_audit(
     scan: ScanFlags,
     use_cache: bool = False,
     linux_only: bool = False,
+    estimates_stripping: bool = False,
 ) -> Audit:
     """Download any `name==version` inputs, and then scan all inputs."""
     general = settings if isinstance(settings, Settings) else settings.general
     machine = next((machine for machine in general.targets.machines if machine.is_system), None)
     pins = list(filter(is_pin, inputs))
-    fetched = scan_pins(pins, machine, scan.for_supply(use_cache)) if pins else []
+    estimates_stripping |= isinstance(settings, Layers) and settings.limits_size
+    supply = scan.for_supply(use_cache)
+    supply = supply._replace(scan=replace(supply.scan, estimates_stripping=estimates_stripping))
+    fetched = scan_pins(pins, machine, supply) if pins else []
     with scan.start_scan() as options:
+        options = replace(options, linux_only=linux_only, estimates_stripping=estimates_stripping)
         paths = [given for given in inputs if given not in pins]
-        return Audit.of(paths, settings, replace(options, linux_only=linux_only), fetched)
+        return Audit.of(paths, settings, options, fetched)
 
 
 def exit_status(result: Audit | Report, if_complete: int) -> int:

@@ -66,6 +66,10 @@ class Layers:
         """The settings without any override."""
         return self._combine(tuple(not (layer.wheel or layer.arch) for layer in self._layers))
 
+    @property
+    def limits_size(self) -> bool:
+        return any(layer.pypi or layer.settings.max_size is not None for layer in self._layers)
+
     def __call__(self, package: Package) -> Settings:
         return self._combine(tuple(layer.matches(package) for layer in self._layers))
 

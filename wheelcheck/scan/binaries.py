@@ -33,8 +33,9 @@ def scan_elf(member: Member, data: bytes | mmap.mmap, options: ScanOptions) -> S
         gpu = scan_gpu(dynamic, member.name)
         cpu = scan_cpu(dynamic, member.name, options.cpu_scan, options.jobs)
         numpy, version = scan_numpy_use(image, elf), stated_version(dynamic, member.name)
-        spans = read_spans(image)
-        saving = strip_saving(image, spans, member.packed_size)
+        spans, saving = read_spans(image), None
+        if options.estimates_stripping:
+            saving = strip_saving(image, spans, member.packed_size)
         return member, Binary(member, elf, cpu, gpu, numpy, spans, version, saving)
     except MalformedElf as error:
         return member._replace(malformed=str(error)), None

@@ -77,7 +77,7 @@ class Binary:
     numpy: NumpyUse | None = None
     spans: FileSpans = NO_SPANS
     stated_version: str | None = None  # The release that a well-known library says it is.
-    strip_saving: int = 0  # An estimate, in bytes of its archive.
+    strip_saving: int | None = None  # An estimate, in bytes of its archive, if one was asked for.
 
     @property
     def name(self) -> str:
@@ -164,10 +164,9 @@ class Package:
 
     @property
     def strip_saving(self) -> int | None:
-        """About how many bytes `repair --strip` would save. None if that has nothing to work on."""
-        if self.form is not PackageForm.WHEEL or not self.binaries:
-            return None
-        return max(sum(binary.strip_saving for binary in self.binaries), 0)
+        """About how many bytes `repair --strip` would save. None without an estimate."""
+        savings = [b.strip_saving for b in self.binaries if b.strip_saving is not None]
+        return max(sum(savings), 0) if savings and self.form is PackageForm.WHEEL else None
 
     @cached_property
     def project(self) -> str | None:

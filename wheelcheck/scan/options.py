@@ -17,4 +17,5 @@ class ScanOptions:
     cpu_scan: Mode = "auto"
     progress: Progress | None = None
     linking_only: bool = False  # Machine code and device code are left unread.
+    estimates_stripping: bool = False  # It takes some time, and few questions need it.
     linux_only: bool = False  # The question has no answer for sdists and other systems' wheels.

@@ -1,6 +1,7 @@
 """Spread the members of a source over the cores, and report progress."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from wheelcheck.scan.binaries import ScannedMember
 from wheelcheck.scan.members import LARGE_MEMBER, scan_member
@@ -32,13 +33,21 @@ def scan_members(
 
     # Inflating more than one core's share of the work would keep one worker busy long after the
     # rest. Such a member is scanned in this process, where it can use all the cores itself.
-    results = {}
+    results: dict[SourceMember, ScannedMember] = {}
+    giants = []
     share = max(LARGE_MEMBER, total / max(options.jobs, 2))
     while waiting and waiting[-1].is_packed and waiting[-1].size > share:
-        member = waiting.pop()
-        results[member] = scan_member(member, options, advance)
+        giants.append(waiting.pop())
+
+    def scan_giants() -> None:
+        results.update({member: scan_member(member, options, advance) for member in giants})
+
     batches = list(_batches(reversed(waiting)))
-    for index, scanned in as_finished(scan_batch, batches, options.jobs):
+    if giants:  # This process cannot hand out work then, so each worker gets its share at once.
+        count = min(max(options.jobs - 1, 1), len(batches))
+        batches = [list(chain.from_iterable(batches[first::count])) for first in range(count)]
+    meanwhile = scan_giants if giants else None
+    for index, scanned in as_finished(scan_batch, batches, options.jobs, meanwhile):
         results.update(zip(batches[index], scanned, strict=True))
         advance(sum(map(_cost, batches[index])))
     return results

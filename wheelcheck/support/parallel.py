@@ -34,14 +34,20 @@ def fork_map(work: Callable[[Item], Result], items: Sequence[Item], jobs: int) -
 
 
 def as_finished(
-    work: Callable[[Item], Result], items: Sequence[Item], jobs: int
+    work: Callable[[Item], Result],
+    items: Sequence[Item],
+    jobs: int,
+    meanwhile: Callable[[], None] | None = None,
 ) -> Iterator[tuple[int, Result]]:
     """Yield `(index, work(items[index]))` in the order that the results arrive.
 
-    Workers inherit `work` and `items`, memory maps included, so only results are pickled.
+    Workers inherit `work` and `items`, memory maps included, so only results are pickled. This
+    process calls `meanwhile` while each worker is busy with its first item.
     """
     count = min(jobs, len(items))
-    if count < 2 or _inside_worker or sys.platform != "linux":
+    if min(jobs, count + bool(meanwhile)) < 2 or _inside_worker or sys.platform != "linux":
+        if meanwhile:
+            meanwhile()
         yield from enumerate(map(work, items))
         return
 
@@ -57,6 +63,8 @@ def as_finished(
             workers[parent_end] = pid
             worker_end.close()
             parent_end.send(next(waiting))
+        if meanwhile:
+            meanwhile()
         busy = list(workers)
         while busy:
             ready = wait(busy)

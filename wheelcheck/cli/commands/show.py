@@ -40,5 +40,6 @@ def command(
       wheelcheck show --tree dist/demo-1.0-*.whl
       wheelcheck show jaxlib==0.10.2
     """
-    audit = options.run_audit(inputs, make_settings(None, policy_file, exclude), scan)
+    settings = make_settings(None, policy_file, exclude)
+    audit = options.run_audit(inputs, settings, scan, estimates_stripping=True)
     return write_reports(audit.with_trees(audit.show()) if tree else audit.show(), audit, reporting)

@@ -78,7 +78,8 @@ def _classify(instruction: Instruction) -> int:
 
 
 def traits_of(code: bytes) -> tuple[int, int]:
-    mask = reduce(or_, map(_TRAITS.__getitem__, set(map(_code_of, Decoder(64, code)))), 0)
+    codes = {instruction.code for instruction in Decoder(64, code)}
+    mask = reduce(or_, map(_TRAITS.__getitem__, codes), 0)
     size = len(code)
     if mask & _INVALID:
         mask, size = _traits_before_invalid(code)

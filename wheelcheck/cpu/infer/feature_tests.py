@@ -1,5 +1,7 @@
 """Whether a file can find out which features the CPU has."""
 
+from collections.abc import Iterator
+
 from wheelcheck.cpu.decode.isa import Isa
 from wheelcheck.cpu.decode.traits import FEATURE_TEST
 from wheelcheck.cpu.infer.prevalence import LARGE_FILE
@@ -46,11 +48,18 @@ def has_feature_test(dynamic: Dynamic, code: MachineCode, isa: Isa, pointers: Po
     )
 
 
+def _cpuid_places(window: bytes) -> Iterator[int]:
+    """Its second byte is rare, and a search for one byte is ten times as fast as one for two."""
+    at = 0
+    while (at := window.find(_CPUID[1], at + 1)) >= 0:
+        if window[at - 1] == _CPUID[0]:
+            yield at - 1
+
+
 def _has_cpuid(code: MachineCode, isa: Isa) -> bool:
     decoded = None
     for address, window in code.windows(0, 1 << 63):
-        at = -1
-        while (at := window.find(_CPUID, at + 1)) >= 0:
+        for at in _cpuid_places(window):
             index = code.index_at(address + at)
             if index is None:  # Assembly often has no unwind entry.
                 return True

@@ -62,7 +62,9 @@ def prevalence(survey: Survey, at_load: int, tests_features: bool) -> Prevalence
             _search_parts(survey, _BEYOND_AVX, bool)
         found |= widespread(survey, _BEYOND_AVX)
     else:
-        _search_parts(survey, _COPYING, _only_copies)
+        # The search for rare features has shown which of them the file has at all.
+        possible = _COPYING if tests_features or uniform else _COPYING & survey.traits
+        _search_parts(survey, possible, _only_copies)
         found |= widespread(survey, _COPYING, _only_copies)
     modern, fallback = survey.modern_and_fallback()
     needed_without_dispatch = ANY_FEATURE if uniform or not fallback else 0 if modern else _V2

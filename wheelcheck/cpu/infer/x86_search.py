@@ -13,6 +13,8 @@ from wheelcheck.cpu.decode.traits import BIT, mask_of
 from wheelcheck.cpu.features import FEATURES
 from wheelcheck.cpu.layout.code import MachineCode
 
+_ESCAPE, _AFTER_ESCAPE = r"\x0f", r"[\x12\x16\x38\x3a\x7c\x7d\xb8\xbd\xd0\xf0]"
+
 
 def _byte(test: Callable[[int], object]) -> str:
     return "[" + "".join(f"\\x{value:02x}" for value in range(256) if test(value)) + "]"
@@ -40,7 +42,7 @@ def _encodings() -> dict[str, list[tuple[int, str]]]:
     avx512 = mask_of(name for name in FEATURES["x86_64"] if name.startswith("avx512"))
     evex = _byte(lambda b: b & 15 in (1, 2, 3, 5, 6)) + _byte(lambda b: b & 4)
     return {
-        r"\x0f": [
+        _ESCAPE: [
             (BIT["sse3"], _after(r"\xf2\xf3", r"\x12\x16\xf0")),
             (BIT["sse3"], _after(r"\x66\xf2", r"\x7c\x7d\xd0")),
             (BIT["ssse3"], r"\x38[\x00-\x0b\x1c-\x1e]|\x3a\x0f"),
@@ -91,5 +93,8 @@ def patterns_for(wanted: int) -> list[re.Pattern[bytes]]:
     patterns = []
     for first, forms in _encodings().items():
         if rests := [rest for mask, rest in forms if mask & wanted]:
-            patterns.append(re.compile(f"{first}(?:{'|'.join(rests)})".encode(), re.DOTALL))
+            choice = "|".join(rests)
+            if first == _ESCAPE:  # It is so common that ruling out most second bytes first pays.
+                choice = f"{_AFTER_ESCAPE}(?<=(?={choice}).)"
+            patterns.append(re.compile(f"{first}(?:{choice})".encode(), re.DOTALL))
     return patterns

@@ -20,7 +20,6 @@ _FLUSHES_TO_ZERO = {
 }
 # The body of `set_precision` from GCC's crtprec32.o or crtprec64.o, or of a hand-written one.
 _LOWERS_X87_PRECISION = (
-    rb"(?=.*\xd9[\x6c\x6d])"  # Nearly all code is ruled out by having no fldcw.
     rb"[^\xc3]{0,64}?"  # No `ret`, so it stays within the function.
     # fnstcw and an `and` that clears a precision bit, with no `or` that sets both again ...
     rb"(\xd9[\x7c\x7d][^\xc3]{1,24}?"
@@ -31,6 +30,8 @@ _LOWERS_X87_PRECISION = (
     # Then fldcw, and a `ret` before any other, which would restore it.
     rb"((?!\xd9[\x6c\x6d])[^\xc3]){0,32}\xd9[\x6c\x6d]((?!\xd9[\x6c\x6d]).){1,32}?\xc3"
 )
+# What each of those patterns holds. Nearly all code lacks it, and is ruled out at once.
+_CONTROL_INSTRUCTION = re.compile(rb"\xae|\x44\x1b\xd5|\xd9[\x6c\x6d]")
 _X87_MACHINES = ("EM_X86_64", "EM_386")
 _INITIALISER_SPAN = 160
 
@@ -101,10 +102,11 @@ def read_demands(dynamic: Dynamic, arch: Architecture | None) -> LoadDemands:
 def _initialiser_like(dynamic: Dynamic, code: bytes | None) -> int | None:
     if code is None:
         return None
-    image, pattern = dynamic.image, re.compile(code, re.DOTALL)
+    image = dynamic.image
     for count, address in enumerate(dynamic.initialisers, 1):
         offset = image.offset_of(address)
-        if pattern.match(image.data[offset : offset + _INITIALISER_SPAN]):
+        start = image.data[offset : offset + _INITIALISER_SPAN]
+        if _CONTROL_INSTRUCTION.search(start) and re.match(code, start, re.DOTALL):
             return address
         if count % 256 == 0:  # Each read brings the pages around it into memory.
             image.release()

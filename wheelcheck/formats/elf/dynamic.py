@@ -1,9 +1,11 @@
 """The tables behind PT_DYNAMIC: needed libraries, versions, symbols and relocations."""
 
-import struct
+from array import array
 from collections.abc import Iterator
 from enum import IntEnum
 from functools import cached_property
+from itertools import repeat
+from operator import itemgetter
 from typing import NamedTuple
 
 from wheelcheck.formats.elf.android_relocations import read_android_table
@@ -67,6 +69,11 @@ STT_FUNC, STT_TLS, STT_GNU_IFUNC = 2, 6, 10
 VERSION_HIDDEN = 0x8000
 _VER_FLG_BASE, _VER_FLG_WEAK = 1, 2
 _MAX_VERSIONS = 0x8000  # A symbol's version index has 15 bits.
+_NAMES_AT_A_TIME = 128
+_NAME_OUTSIDE = "a name lies outside the string table"
+# Tables for `bytes.translate`.
+_LOW_HALF, _LOWEST_TWO_BITS = bytes(range(16)) * 16, bytes(range(4)) * 64
+_HIGH_HALF = bytes(byte >> 4 for byte in range(256))
 
 
 class Symbol(NamedTuple):
@@ -120,7 +127,7 @@ class Dynamic:
     @cached_property
     def library_names(self) -> LibraryNames:
         """Those among its constants, if it can open libraries itself."""
-        can_open = any(not s.defined and s.name in ("dlopen", "dlmopen") for s in self.symbols)
+        can_open = not self.undefined_names.isdisjoint(("dlopen", "dlmopen"))
         return library_names(self.image) if can_open else LibraryNames()
 
     @cached_property
@@ -138,11 +145,28 @@ class Dynamic:
         strings = self._strings
         end = strings.find(0, index) if index < len(strings) else -1
         if end < 0:
-            raise MalformedElf("a name lies outside the string table")
-        self._name_budget -= end - index
+            raise MalformedElf(_NAME_OUTSIDE)
+        self._spend(end - index)
+        return text_of(strings[index:end])
+
+    def _strings_at(self, indexes: "array[int]") -> list[str]:
+        """Many times `string`."""
+        if not self._strings.isascii():
+            return list(map(self.string, indexes))
+        text, names = self._strings.decode(), list[str]()
+        for first in range(0, len(indexes), _NAMES_AT_A_TIME):
+            starts = indexes[first : first + _NAMES_AT_A_TIME]
+            ends = list(map(text.find, repeat("\0"), starts))
+            if -1 in ends:
+                raise MalformedElf(_NAME_OUTSIDE)
+            self._spend(sum(ends) - sum(starts))
+            names += [text[start:end] for start, end in zip(starts, ends, strict=True)]
+        return names
+
+    def _spend(self, characters: int) -> None:
+        self._name_budget -= characters
         if self._name_budget < 0:
             raise MalformedElf("names overlap far more than any linker makes them")
-        return text_of(strings[index:end])
 
     def text(self, tag: DynamicTag) -> str | None:
         return self.string(self.values[tag]) if tag in self.values else None
@@ -246,6 +270,11 @@ class Dynamic:
         return frozenset().union(*(table.uses() for table in self.relocations))
 
     @cached_property
+    def used_symbols(self) -> frozenset[int]:
+        """The indexes of the symbols that relocations name."""
+        return frozenset(map(itemgetter(0), self.relocation_uses))
+
+    @cached_property
     def hashed(self) -> range:
         """The indexes of the symbols that other files can look up."""
         if DynamicTag.GNU_HASH in self.values:
@@ -275,26 +304,35 @@ class Dynamic:
         if DynamicTag.SYMTAB not in self.values:
             return []
         image = self.image
-        last_used = max((symbol for symbol, _ in self.relocation_uses), default=0)
+        last_used = max(self.used_symbols, default=0)
         count = max(self.hashed.stop, last_used + 1)
-        layout, size = ("IBBHQQ", 24) if image.bits == 64 else ("IIIBBH", 16)
+        # The size of an entry, and where its type lies.
+        size, info_at = (24, 4) if image.bits == 64 else (16, 12)
         raw = image.table(self.offset(DynamicTag.SYMTAB), count, size, "the symbol table")
-        rows: Iterator[tuple[int, ...]] = struct.iter_unpack(image.order + layout, raw)
-        if image.bits == 32:
-            rows = ((row[0], *row[3:], *row[1:3]) for row in rows)
         versions = bytes(2 * count)
         if DynamicTag.VERSYM in self.values:
             versions = image.read(
                 self.offset(DynamicTag.VERSYM), 2 * count, "the symbol version table"
             )
-        return [
-            Symbol(
-                self.string(name), value, length, info & 15, info >> 4, other & 3, section != 0, v
-            )
-            for (name, info, other, section, value, length), v in zip(
-                rows, image.integers("H", versions), strict=True
-            )
-        ]
+        # Column by column, since a loop in Python over 100,000 symbols takes several times as long.
+        words = image.integers("Q" if image.bits == 64 else "I", raw)
+        infos, width = raw[info_at::size], size // words.itemsize
+        rows = zip(
+            self._strings_at(image.integers("I", raw)[:: size // 4]),
+            words[1::width],
+            words[2::width],
+            infos.translate(_LOW_HALF),
+            infos.translate(_HIGH_HALF),
+            raw[info_at + 1 :: size].translate(_LOWEST_TWO_BITS),
+            map(bool, image.integers("H", raw)[info_at // 2 + 1 :: size // 2]),
+            image.integers("H", versions),
+            strict=True,
+        )
+        return list(map(tuple.__new__, repeat(Symbol), rows))
+
+    @cached_property
+    def undefined_names(self) -> frozenset[str]:
+        return frozenset([symbol.name for symbol in self.symbols if not symbol.defined])
 
     def pointers(self, address: int, count: int) -> list[int | None]:
         """The words at `address` once relocated for base 0; None for another file's symbol."""

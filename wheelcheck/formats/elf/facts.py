@@ -181,9 +181,8 @@ def _has_indirect_relocations(dynamic: Dynamic) -> bool:
 
 
 def _indirect_exports(dynamic: Dynamic) -> dict[str, bool]:
-    used = {index for index, _ in dynamic.relocation_uses}
     return {
-        symbol.name: index in used
+        symbol.name: index in dynamic.used_symbols
         for index, symbol in enumerate(dynamic.symbols)
         if symbol.type == STT_GNU_IFUNC and symbol.defined
     }

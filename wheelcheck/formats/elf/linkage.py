@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from itertools import repeat
 from typing import NamedTuple
 
 from wheelcheck.formats.elf.architectures import Architecture
@@ -50,16 +51,15 @@ Exports = Mapping[str, tuple[Definition, ...]]
 
 def read_imports(dynamic: Dynamic, arch: Architecture | None) -> tuple[Import, ...]:
     uses, needs = dynamic.relocation_uses, dynamic.version_needs
-    used = {index for index, _ in uses}
+    used = dynamic.used_symbols
     # A program defines the variables that it copies from a library, yet needs them.
     copied = {index for index, type in uses if arch and type == arch.copy_relocation}
-    imports = set()
+    rows = set()
     for index, symbol in enumerate(dynamic.symbols):
         if (not symbol.defined or index in copied) and symbol.name and symbol.binding != STB_LOCAL:
             library, version, _ = needs.get(symbol.version & ~VERSION_HIDDEN) or ("", "", False)
-            required = index in used and symbol.binding != STB_WEAK
-            imports.add(Import(symbol.name, version, library, required))
-    return tuple(sorted(imports))
+            rows.add((symbol.name, version, library, index in used and symbol.binding != STB_WEAK))
+    return tuple(map(tuple.__new__, repeat(Import), sorted(rows)))
 
 
 def read_inline_exports(dynamic: Dynamic) -> Mapping[str, bool]:
@@ -67,7 +67,7 @@ def read_inline_exports(dynamic: Dynamic) -> Mapping[str, bool]:
 
     The value tells whether the file's relocations refer to the symbol.
     """
-    used = {index for index, _ in dynamic.relocation_uses}
+    used = dynamic.used_symbols
     return {
         symbol.name: index in used
         for index, symbol in enumerate(dynamic.symbols)
@@ -84,19 +84,18 @@ def read_exports(dynamic: Dynamic) -> Exports:
     exports: dict[str, tuple[Definition, ...]] = {}
     # Symbols of one version share one tuple, which saves memory in large libraries.
     by_version_index: dict[int, tuple[Definition, ...]] = {}
-    for symbol in dynamic.symbols[dynamic.hashed.start : dynamic.hashed.stop]:
-        visible = symbol.binding != STB_LOCAL and symbol.visibility in _EXPORTED_VISIBILITIES
-        if not (symbol.defined and visible):
+    hashed = dynamic.symbols[dynamic.hashed.start : dynamic.hashed.stop]
+    for name, _, _, _, binding, visibility, defined, version in hashed:
+        if not defined or binding == STB_LOCAL or visibility not in _EXPORTED_VISIBILITIES:
             continue
-        if symbol.version not in by_version_index:
-            index = symbol.version & ~VERSION_HIDDEN
+        if (own := by_version_index.get(version)) is None:
+            index = version & ~VERSION_HIDDEN
             # glibc gives an unversioned reference the oldest version, even a hidden one.
-            default = index == symbol.version or index <= _OLDEST_VERSION_INDEX
-            version = dynamic.version_definitions.get(index, "")
-            by_version_index[symbol.version] = (Definition(version, default),)
-        definitions = exports.get(symbol.name, ())
-        if by_version_index[symbol.version][0] not in definitions:
-            exports[symbol.name] = definitions + by_version_index[symbol.version]
+            default = index == version or index <= _OLDEST_VERSION_INDEX
+            own = (Definition(dynamic.version_definitions.get(index, ""), default),)
+            by_version_index[version] = own
+        if (earlier := exports.setdefault(name, own)) is not own and own[0] not in earlier:
+            exports[name] = earlier + own
     return exports
 
 
@@ -105,6 +104,6 @@ def read_replaceable(dynamic: Dynamic) -> tuple[str, ...]:
     if _DT_SYMBOLIC in dynamic.values or dynamic.values.get(DynamicTag.FLAGS, 0) & _DF_SYMBOLIC:
         return ()
     symbols = dynamic.symbols
-    used = (symbols[index] for index, _ in dynamic.relocation_uses if index < len(symbols))
+    used = map(symbols.__getitem__, dynamic.used_symbols if symbols else ())
     names = {s.name for s in used if s.defined and s.binding == _STB_GLOBAL and not s.visibility}
     return tuple(sorted(names))

@@ -3,12 +3,13 @@
 import sys
 from array import array
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import chain, repeat
 from typing import NamedTuple, Self
 
 from wheelcheck.formats.elf.image import ElfImage, MalformedElf
 
 _MOST_SEARCHES = 3
+_BLOCK = 1024
 
 
 class Relocation(NamedTuple):
@@ -79,7 +80,12 @@ class RelocationTable:
 
     def uses(self) -> set[tuple[int, int]]:
         """Each distinct (symbol index, relocation type)."""
-        return {divmod(info, 1 << self._type_bits) for info in set(self.infos)}
+        infos: set[int] = set()
+        for start in range(0, len(self.infos), _BLOCK):
+            # Most blocks of a large table hold nothing but relative relocations.
+            block = self.infos[start : start + _BLOCK]
+            infos.update(block[:1] if block == block[:1] * len(block) else block)
+        return set(map(divmod, infos, repeat(1 << self._type_bits)))
 
     def with_info(self, info: int) -> Iterator[Relocation]:
         """The relocations of one symbol index and type."""

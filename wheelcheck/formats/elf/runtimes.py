@@ -29,20 +29,19 @@ def read_runtimes(dynamic: Dynamic) -> LinkedRuntimes:
 def _holds_cpython(dynamic: Dynamic) -> bool:
     if dynamic.image.section(".PyRuntime"):
         return True
-    symbols = [symbol for symbol in dynamic.symbols if symbol.name.startswith(_PYTHON_PREFIXES)]
     # Constants are searched only in a module that takes nothing from Python, which is rare.
     return (
-        all(symbol.defined for symbol in symbols)
-        and any(symbol.name.startswith(("PyInit", "PyModExport")) for symbol in symbols)
+        not any(name.startswith(_PYTHON_PREFIXES) for name in dynamic.undefined_names)
+        and any(symbol.name.startswith(("PyInit", "PyModExport")) for symbol in dynamic.symbols)
         and has_constant(dynamic.image, _IN_EVERY_CPYTHON)
     )
 
 
 def _shared_facet_ids(dynamic: Dynamic) -> tuple[str, ...]:
     symbols = dynamic.symbols
-    unique = (s.name for s in symbols if s.binding == STB_GNU_UNIQUE and s.defined)
+    unique = [s.name for s in symbols if s.binding == STB_GNU_UNIQUE and s.defined]
     if not (ids := _FACET_IDS.intersection(unique)):
         return ()
     is_the_shared_library = any("GLIBCXX_" in v for v in dynamic.version_definitions.values())
-    uses_the_shared_library = any(s.name == _LOCALE_INDEXER and not s.defined for s in symbols)
+    uses_the_shared_library = _LOCALE_INDEXER in dynamic.undefined_names
     return () if is_the_shared_library or uses_the_shared_library else tuple(sorted(ids))

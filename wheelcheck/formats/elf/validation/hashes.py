@@ -11,6 +11,7 @@ from wheelcheck.formats.elf.validation.loaded_file import LoadedFile
 # nearly every lookup, and shows in any sample.
 _MOST_LOOKUPS = 256
 _LONGEST_NAME = 4096
+_MOST_DIGITS = 256
 _WHAT = "the symbol hash table"
 
 Finds = Callable[[bytes, int], bool]  # Whether looking a name up leads to a symbol's index.
@@ -25,9 +26,16 @@ def sysv_hash(name: bytes) -> int:
 
 
 def gnu_hash(name: bytes) -> int:
+    """The name as a number in base 33, after a first digit of 5381.
+
+    `int` computes that far faster than a loop, but has no digits above 32. So it is given the high
+    and the low half of each byte apart.
+    """
     value = 5381
-    for byte in name:
-        value = (value * 33 + byte) & 0xFFFFFFFF
+    for start in range(0, len(name), _MOST_DIGITS):
+        digits = name[start : start + _MOST_DIGITS].hex()
+        part = 16 * int(digits[0::2], 33) + int(digits[1::2], 33)
+        value = (value * pow(33, len(digits) // 2, 1 << 32) + part) & 0xFFFFFFFF
     return value
 
 
