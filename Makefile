@@ -73,3 +73,5 @@ compat: $(READY)
 
 docs: $(READY)
 	$(BIN)/python -m tools.make_rule_reference
+	$(BIN)/python -m tools.make_command_reference
+	$(BIN)/python -m tools.make_json_reference

@@ -1,6 +1,5 @@
 import json
 import re
-from pathlib import Path
 
 import pytest
 
@@ -8,44 +7,95 @@ import wheelcheck
 from testwheels.elves import extension
 from testwheels.pairs.pair import wheel
 from testwheels.profiles import profile
-from tools.make_rule_reference import REFERENCE, reference_text
+from tools import make_command_reference, make_json_reference, make_rule_reference
+from tools.manual import MANUAL, NOT_RUN, ROOT, ShownCommand, anchors_of, blocks_of, prose_of
 from wheelcheck.config.keys import wheel_keys
 from wheelcheck.config.project import configure
 from wheelcheck.formats.zip.limits import Limits
 from wheelcheck.support.sizes import parse_size
 from wheelcheck.targets.policy.policies import load_policies
 
-ROOT = Path(__file__).parent.parent
-PAGES = [*sorted(ROOT.glob("*.md")), ROOT / "policies/README.md", *sorted(ROOT.glob("docs/*/*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), ROOT / "policies/README.md", *MANUAL]
+GUIDES = [page for page in MANUAL if page.parent.name == "guides"]
 
 
 def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+    return [block.text for block in blocks_of(ROOT / page) if block.language == language]
 
 
-def test_rule_reference_has_not_drifted():
-    assert REFERENCE.read_text() == reference_text(), "run `make docs`"
+@pytest.mark.parametrize("tool", [make_command_reference, make_json_reference, make_rule_reference])
+def test_generated_pages_have_not_drifted(tool):
+    assert tool.REFERENCE.read_text() == tool.reference_text(), "run `make docs`"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
-    links = re.findall(r"\]\((?!https:|#)([^)#]+)", page.read_text())
+def test_links_lead_somewhere():
+    anchors = {page: anchors_of(page) for page in PAGES}
+    broken = []
+    for page in PAGES:
+        for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", prose_of(page)):
+            target = (page.parent / path).resolve() if path else page
+            if not target.exists() or (anchor and anchor not in anchors[target]):
+                broken.append(f"{page.name}: {path}#{anchor}")
 
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    assert broken == []
+
+
+def test_pages_that_the_code_names_exist():
+    files = [*ROOT.glob("wheelcheck/**/*.py"), *ROOT.glob("tools/*.py"), ROOT / "action.yml"]
+    named = {name for file in files for name in re.findall(r"docs/[\w/-]+\.md", file.read_text())}
+
+    assert named and [name for name in named if not (ROOT / name).exists()] == []
+
+
+@pytest.mark.parametrize("guide", GUIDES, ids=lambda page: page.stem)
+def test_every_command_in_a_guide_is_run_or_marked(guide):
+    """tests/real/test_manual.py runs the commands of console blocks, and writes the named files."""
+    others = [b.text for b in blocks_of(guide) if not b.commands and not b.file_name]
+
+    assert [text for text in others if not text.startswith(NOT_RUN)] == []
+    assert re.findall(r"`wheelcheck [^`]*`", prose_of(guide)) == []
+
+
+def test_the_examples_use_options_that_exist():
+    options = {
+        name: {flag for param in context.command.get_params(context) for flag in param.opts}
+        for name, context in make_command_reference.command_contexts().items()
+    }
+    text = "\n".join(page.read_text() for page in PAGES)
+    examples = re.findall(rf"(?m)(?:^|`|\$ |- )wheelcheck ({'|'.join(options)}) ([^`#|\n]*)", text)
+    used = {
+        (name, flag)
+        for name, arguments in examples
+        for flag in re.findall(r"(?<!\S)--?\w[\w-]*", arguments.partition(" -- ")[0])
+    }
+
+    assert used and {(name, flag) for name, flag in used if flag not in options[name]} == set()
+
+
+@pytest.mark.parametrize(
+    ("shown", "missing"),
+    [
+        ("one two\n...\nfour\n", None),
+        ("one ...ee", None),
+        ("one\nthree", "one\nthree"),
+        ("three...one", "one"),
+    ],
+)
+def test_shown_output_must_appear_in_order(shown, missing):
+    assert ShownCommand("", "count", shown).missing_from("one\n  two three\nfour\n") == missing
 
 
 def test_readme_lists_every_page():
     readme = (ROOT / "README.md").read_text()
 
-    pages = [str(page.relative_to(ROOT)) for page in ROOT.glob("docs/*/*.md")]
+    pages = [str(page.relative_to(ROOT)) for page in MANUAL]
     assert [page for page in pages if page not in readme] == []
 
 
-@pytest.mark.parametrize("page", ["docs/reference/configuration.md", "docs/guides/release-gate.md"])
-def test_example_configurations_are_valid(page, tmp_path):
+def test_example_configuration_is_valid(tmp_path):
     (tmp_path / "nodes").mkdir()
     (tmp_path / "nodes/n1.json").write_text(json.dumps(profile("n1")))
-    (tmp_path / "example.toml").write_text(blocks(page, "toml")[0])
+    (tmp_path / "example.toml").write_text(blocks("docs/reference/configuration.md", "toml")[0])
 
     assert configure(tmp_path / "example.toml").settings.general.policy.policy == "manylinux_2_28"
 
@@ -53,7 +103,7 @@ def test_example_configurations_are_valid(page, tmp_path):
 def test_every_key_and_limit_is_documented():
     keys, limits = (
         (ROOT / f"docs/{name}.md").read_text()
-        for name in ("reference/configuration", "internals/linking")
+        for name in ("reference/configuration", "reference/running")
     )
     rows = re.findall(r"\| `(\w+)` \|.*\| ([0-9][^|]*) \|", limits)
 

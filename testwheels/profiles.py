@@ -1,5 +1,7 @@
 """Profiles like those that `wheelcheck probe` writes, for machines that the tests do not have."""
 
+import json
+from pathlib import Path
 from typing import Any
 
 _NEHALEM = "fpu cx8 cmov mmx fxsr sse sse2 ht syscall nx lm pni ssse3 cx16 sse4_1 sse4_2 popcnt"
@@ -53,3 +55,17 @@ def profile(name: str, **changes: Any) -> dict[str, Any]:
         "runtime": runtime(),
         "libraries": [*LIBRARIES],
     } | changes
+
+
+def write_cluster(folder: Path) -> None:
+    """Eight profiles in `nodes/`. One node has an older CPU, libstdc++, GPU and driver."""
+    old = {
+        "cpu": {"flags": FLAGS["nehalem"]},
+        "runtime": runtime("3.4.19", "1.3.7"),
+        "gpus": [{"name": "Tesla V100-SXM2-16GB", "target": "7.0"}],
+        "driver": "470.82.01",
+    }
+    (folder / "nodes").mkdir()
+    for name in (f"gpu0{number}" for number in range(1, 9)):
+        node = profile(name, **(old if name == "gpu07" else {}))
+        (folder / f"nodes/{name}.json").write_text(json.dumps(node))

@@ -47,7 +47,7 @@ def test_it_refuses_a_wrong_finding(checked, change):
 
 
 def test_the_manual_names_every_field():
-    manual = (Path(__file__).parents[2] / "docs/reference/reports.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/reference/json.md").read_text()
     parts = [SCHEMA, *SCHEMA["$defs"].values()]
     fields = {name for part in parts for name in part.get("properties", ())}
     assert not {name for name in fields if f"`{name}`" not in manual}

@@ -237,6 +237,6 @@ def test_damaged_text_gives_no_more_than_its_one_profile(at, length, inserted):
 
 
 def test_the_profile_in_the_manual_reads(read):
-    manual = (Path(__file__).parents[2] / "docs/reference/probe.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/reference/profile.md").read_text()
     (found,), _ = read(manual.split("```json")[1].split("```")[0])
     assert (found.name, found.cpu.name) == ("gpu01", "nehalem")
