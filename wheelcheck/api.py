@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from wheelcheck.audit.baseline.file import read_baseline
-from wheelcheck.audit.run import Audit, Report
+from wheelcheck.audit.run import Audit, Report, by_cause
 from wheelcheck.config.project import configure
 from wheelcheck.importer.names import module_names
 from wheelcheck.index.options import SupplyOptions
@@ -58,7 +58,8 @@ def check(
     baseline_path = _path(baseline) or project.baseline
     recorded = read_baseline(baseline_path) if baseline_path else None
     options = replace(_IN_PROCESS, estimates_stripping=project.settings.limits_size)
-    return Audit.of(_strings(inputs), project.settings, options).check(recorded)
+    audit = Audit.of(_strings(inputs), project.settings, options)
+    return by_cause(audit.check(recorded), audit)
 
 
 def fit(
@@ -96,11 +97,12 @@ def fit(
     settings = make_settings(targets=chosen)
     listed = RequirementInputs.among(*map(_strings, (inputs, requirements, extras, groups)))
     if not listed.files:
-        return Audit.of(inputs, settings, replace(_IN_PROCESS, linux_only=True)).fit(names)
+        audit = Audit.of(inputs, settings, replace(_IN_PROCESS, linux_only=True))
+        return by_cause(audit.fit(names), audit)
     from wheelcheck.audit.requirements import fit_requirements
 
     options = SupplyOptions(_IN_PROCESS, use_cache=cache, may_download=download)
-    return fit_requirements(listed, settings, options, names)[0]
+    return by_cause(*fit_requirements(listed, settings, options, names))
 
 
 def make_settings(

@@ -89,7 +89,7 @@ def test_ignores_match_by_rule_and_file_and_are_counted(gate, wheelcheck):
     assert [finding["file"] for finding in done.report["findings"]] == ["other/lib.so"]
     assert [item["reason"] for item in done.report["ignored"]] == ["fixed upstream"]
     assert "1 ignored" in wheelcheck("check", "dist").words
-    assert "2 errors" in wheelcheck("check", "dist", "--no-config").words
+    assert "(like 1 other file)" in wheelcheck("check", "dist", "--no-config").words
 
 
 def test_overrides_apply_by_name_and_architecture(gate):

@@ -77,7 +77,7 @@ def blockers(
         told = set()
         for error in by_package[name]:
             where = error.targets or tuple(targets)
-            # Each version family of one old C++ runtime has a finding, but they are one cause.
+            # An old C++ runtime is no news where an error above has the same remedy.
             if error.advice.area is not Area.CXX or (where, error.hint) not in told:
                 rows.append(
                     Blocker(name, where, error.rule, error.message, error.hint, required_by)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from wheelcheck.loader.installation import Installation
 from wheelcheck.model.findings import Area, Finding, Fix, Result
+from wheelcheck.model.merging import reworded
 from wheelcheck.rules.context import Command, PackageContext
 from wheelcheck.rules.linking.hidden import LIBRARY_HIDDEN
 from wheelcheck.rules.linking.libraries import LIBRARY_MISSING
@@ -64,10 +65,15 @@ def worded_for_image(results: Iterable[Result], machine: Machine) -> Iterator[Re
     system = machine.files.image if machine.files else None
     for result in results:
         if system and isinstance(result, Finding) and _is_about_software(result):
-            message = result.message.replace("the target", "the image")
+            message = _for_image(result.message)
             hint, advice = _hint(result, system) or result.hint, result.advice._replace(hint=None)
-            result = replace(result, message=message, hint=hint, advice=advice)
+            grouping = result.grouping and reworded(result.grouping, _for_image)
+            result = replace(result, message=message, hint=hint, advice=advice, grouping=grouping)
         yield result
+
+
+def _for_image(words: str) -> str:
+    return words.replace("the target", "the image")
 
 
 def _is_about_software(finding: Finding) -> bool:

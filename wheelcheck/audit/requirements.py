@@ -5,14 +5,14 @@ from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 from wheelcheck.audit.backport_hints import backport_command
-from wheelcheck.audit.blocked import blockers
-from wheelcheck.audit.fit import NOT_CHECKED, TargetResult, unjudged_target, unreachable_targets
+from wheelcheck.audit.fit import TargetResult, unjudged_target, unreachable_targets
 from wheelcheck.audit.run import (
     Audit,
     ChosenWheel,
     Report,
     assemble,
     installed_together,
+    with_blockers,
     with_results,
 )
 from wheelcheck.index.options import SupplyOptions
@@ -160,17 +160,16 @@ def _merged(parts: Sequence[tuple[Report, Audit]], targets: Targets) -> tuple[Re
     results += (item for report in reports for item in report.not_checked)
     merged = assemble("fit", (*wheels.values(),), [*_joined(results), *unreachable_results])
     rows = [row for report in reports for row in report.targets]
-    answered = [row.name for row in rows if row.verdict != NOT_CHECKED]
     merged = replace(
         merged,
         sets=tuple(floor for report in reports for floor in report.sets),
         targets=(*rows, *unreachable_rows),
         unreadable=tuple(dict.fromkeys(item for report in reports for item in report.unreadable)),
-        blocked=blockers(merged.findings, [*contexts.values()], answered),
         chosen=tuple(_joined([wheel for report in reports for wheel in report.chosen])),
         has_environment=True,
     )
-    return merged, Audit([*contexts.values()])
+    audit = Audit([*contexts.values()])
+    return with_blockers(merged, audit.contexts), audit
 
 
 def _joined(items: Sequence[Targeted]) -> Iterator[Targeted]:

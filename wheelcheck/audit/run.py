@@ -26,6 +26,7 @@ from wheelcheck.model.findings import (
     gravity,
     verdict_of,
 )
+from wheelcheck.model.merging import one_for_each_cause
 from wheelcheck.model.settings import Settings
 from wheelcheck.model.state import BuildState
 from wheelcheck.rules.context import PackageContext, unreadable_sources
@@ -95,6 +96,20 @@ def with_results(report: Report, results: Iterable[Result]) -> Report:
     return replace(report, findings=everything.findings, not_checked=everything.not_checked)
 
 
+def by_cause(report: Report, audit: "Audit | None") -> Report:
+    """The report as users get it. Call it last, since other code expects the single findings."""
+    findings = one_for_each_cause(report.findings)
+    if len(findings) == len(report.findings):
+        return report
+    report = replace(report, findings=findings)
+    return with_blockers(report, audit.contexts) if audit and report.blocked else report
+
+
+def with_blockers(report: Report, contexts: Sequence[PackageContext]) -> Report:
+    answered = [target.name for target in report.targets if target.verdict != NOT_CHECKED]
+    return replace(report, blocked=blockers(report.findings, contexts, answered))
+
+
 @dataclass(frozen=True)
 class Audit:
     """Inputs that are scanned and resolved, ready for any question."""
@@ -154,10 +169,9 @@ class Audit:
             hinted = with_backport_hints(report.findings, self.contexts, self.given_as)
             report = replace(report, findings=hinted)
         targets = machines.targets(report.findings)
-        answered = [target.name for target in targets if target.verdict != NOT_CHECKED]
-        blocked = blockers(report.findings, self.contexts, answered)
         installed = any(context.package.environment for context in self.contexts)
-        return replace(report, targets=targets, blocked=blocked, has_environment=installed)
+        report = replace(report, targets=targets, has_environment=installed)
+        return with_blockers(report, self.contexts)
 
     def states(self, report: Report) -> list[BuildState]:
         """Each wheel's state, with the report's findings as its accepted faults."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import click
 
-from wheelcheck.audit.run import Audit, Report
+from wheelcheck.audit.run import Audit, Report, by_cause
 from wheelcheck.cli import options
 from wheelcheck.cli.exits import FAILED, INCOMPLETE, PASSED, print_error
 from wheelcheck.cli.groups import option_group
@@ -108,6 +108,7 @@ def write_reports(
     report: Report, audit: Audit | None, flags: ReportFlags, fail_on: str | None = None
 ) -> int:
     """Write the report files, print the report, and return the exit status."""
+    report = by_cause(report, audit)
     warnings_fail, verbose = fail_on == "warning", flags.verbose
     failed = report.verdict == "fail" or (report.verdict == "warn" and warnings_fail)
     status = FAILED if failed else PASSED

@@ -11,6 +11,7 @@ from wheelcheck.audit.run import Audit, Report, installed_together, with_results
 from wheelcheck.find.reasons import Reasons
 from wheelcheck.index.supply import WheelSupply
 from wheelcheck.model.findings import Finding, Fix, errors_among
+from wheelcheck.model.merging import one_for_each_cause
 from wheelcheck.model.settings import Settings
 from wheelcheck.requirements.candidates import Builds, Candidates
 from wheelcheck.requirements.picks import Pick, Selection
@@ -145,7 +146,7 @@ class SetTester:
 def _described(errors: Sequence[Finding], count_of_targets: int) -> list[str]:
     """One error for each rule and subject. The user can run `fit` to see them all."""
     problems: dict[tuple[str, str | None], str] = {}
-    for error in sorted(errors, key=lambda error: error.fix is Fix.USER):
+    for error in sorted(one_for_each_cause(errors), key=lambda error: error.fix is Fix.USER):
         text = error.message
         if error.targets and count_of_targets > 1:
             text += f" (on {listed(error.targets)})"

@@ -1,6 +1,6 @@
 """What rules report."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum, auto
 from functools import cached_property
@@ -74,6 +74,16 @@ class Advice(NamedTuple):
     hint: str | None  # None if the hint for the wheel's builder serves the user too.
 
 
+class Grouping(NamedTuple):
+    """How a finding merges with those that have the same cause."""
+
+    kind: str  # Findings merge if this and the rest of their messages are the same.
+    own_words: str  # The part of the message that may differ.
+    summarise: "Callable[[Sequence[Finding]], str]"  # Gives the words that replace it.
+    list_parts: "Callable[[Sequence[Finding]], Sequence[Evidence]] | None" = None
+    hint_rank: int | None = None  # If set, hints may differ too, and the highest serves for all.
+
+
 def _evidence_as_text(finding: "Finding") -> tuple[str, ...]:
     return tuple(map(str, finding.details))
 
@@ -96,11 +106,16 @@ class Finding:
     targets: tuple[str, ...] = ()  # The names of the targets that it is true of, if not of all.
     fix: Fix | None = None
     guess: str | None = None  # What was assumed, if the finding does not follow from facts alone.
+    # What was merged into this finding. Ignores and baselines match these, and not the whole.
+    parts: "tuple[Finding, ...]" = field(default=(), kw_only=True, repr=False)
     details: tuple[Evidence, ...] = field(kw_only=True, repr=False, metadata=INTERNAL)
     advice: Advice = field(kw_only=True, repr=False, metadata=INTERNAL)
     breaks: Breaks = field(kw_only=True, repr=False, metadata=INTERNAL)
     # The packages that an error of `fit` stops, which need not hold the file at fault.
     blocks: tuple[str, ...] = field(default=(), kw_only=True, repr=False, metadata=INTERNAL)
+    grouping: Grouping | None = field(
+        default=None, kw_only=True, repr=False, compare=False, metadata=INTERNAL
+    )
 
 
 def files_at_fault(finding: Finding) -> list[str]:
@@ -129,6 +144,10 @@ class NotChecked:
     about_target: bool = field(default=False, kw_only=True, repr=False, metadata=INTERNAL)
     # `reason` without its details about this wheel, if it has any.
     brief_reason: str = field(default="", kw_only=True, repr=False, metadata=INTERNAL)
+    # For one line in place of several: words that follow a count of the evidence, and a reason.
+    summary: tuple[str, str] | None = field(
+        default=None, kw_only=True, repr=False, metadata=INTERNAL
+    )
 
 
 Result = Finding | NotChecked

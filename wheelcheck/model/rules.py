@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from wheelcheck.model.evidence import Evidence
-from wheelcheck.model.findings import Advice, Area, Breaks, Finding, Fix, Severity
+from wheelcheck.model.findings import Advice, Area, Breaks, Finding, Fix, Grouping, Severity
 from wheelcheck.scan.facts import Package
 
 # Remedies that several rules give to the user of a machine.
@@ -36,6 +36,7 @@ class Rule:
         hint: str | None = None,
         severity: Severity | None = None,
         advice: Advice | None = None,
+        grouping: Grouping | None = None,
     ) -> Finding:
         """`hint`, `severity` and `advice` replace what the rule declares."""
         return Finding(
@@ -50,4 +51,5 @@ class Rule:
             details=tuple(evidence),
             advice=advice or Advice(self.area, self.fixed_by, self.remedy_for_users),
             breaks=self.breaks,
+            grouping=grouping,
         )

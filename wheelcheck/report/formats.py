@@ -10,7 +10,8 @@ import click
 from wheelcheck.audit.run import Report
 from wheelcheck.audit.summary.wheel import WheelSummary
 from wheelcheck.model.findings import Finding, NotChecked, gravity
-from wheelcheck.report.shared_causes import SEVERAL_INPUTS, split_shared
+from wheelcheck.report.omissions import in_few_lines
+from wheelcheck.report.shared_causes import SEVERAL_INPUTS, once_for_all_wheels, split_shared
 from wheelcheck.report.text.facts import write_facts
 from wheelcheck.report.text.findings import most_varied, tally, targets_text
 from wheelcheck.report.text.matrix import FIX_TITLES, tally_of_targets
@@ -56,10 +57,10 @@ def omission(item: NotChecked, report: Report) -> str:
     return f"{item.what}{f' on {targets}' if targets else ''}: {item.reason}"
 
 
-def omissions(report: Report) -> dict[str, list[str]]:
+def omissions(report: Report, verbose: bool) -> dict[str, list[str]]:
     """Each thing that was not checked, with the wheels that it is true of unless that is all."""
     wheels: dict[str, list[str]] = {}
-    for item in report.not_checked:
+    for item in report.not_checked if verbose else in_few_lines(report.not_checked):
         wheels.setdefault(omission(item, report), []).extend(filter(None, [item.wheel]))
     everyone = {wheel.name for wheel in report.wheels}
     return {text: [] if {*names} == everyone else names for text, names in wheels.items()}
@@ -106,7 +107,7 @@ def sections(report: Report, verbose: bool) -> list[FindingSection]:
     for finding in shared:
         groups = found.setdefault((SEVERAL_INPUTS, False), {})
         groups[finding.rule, finding.message] = [finding]  # Alone, so that none is left out.
-    for finding in gravest_first(others):
+    for finding in once_for_all_wheels(others, verbose) if is_fit else gravest_first(others):
         title = FIX_TITLES[finding.fix] if is_fit else finding.wheel or WHOLE_RUN
         groups = found.setdefault((title, not is_fit and bool(finding.wheel)), {})
         groups.setdefault((finding.severity, finding.rule), []).append(finding)

@@ -31,7 +31,7 @@ def to_annotations(report: Report, *, verbose: bool) -> str:
     # GitHub shows few annotations of a step, so each of these kinds takes only one.
     not_checked = [
         f"{text} ({listed(wheels)})" if wheels else text
-        for text, wheels in omissions(report).items()
+        for text, wheels in omissions(report, verbose).items()
     ]
     ignored = [f"{i.finding.rule}: {i.finding.message} ({i.reason})" for i in report.ignored]
     for title, items in (("not checked", not_checked), ("ignored", ignored)):

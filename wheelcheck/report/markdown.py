@@ -64,7 +64,7 @@ def _blocks(report: Report, verbose: bool) -> Iterator[str]:
         for group in section.groups:
             name_wheels = not section.is_wheel and len(report.wheels) > 1
             yield _alike(group, report, name_wheels, verbose)
-    if omissions := formats.omissions(report):
+    if omissions := formats.omissions(report, verbose):
         yield "### Not checked"
         yield some([_prose(_lead(text)) + _in(wheels) for text, wheels in omissions.items()])
     if report.ignored:

@@ -5,8 +5,10 @@ from dataclasses import replace
 
 from wheelcheck.audit.run import Report
 from wheelcheck.model.evidence import Remark
-from wheelcheck.model.findings import Finding, gravity
+from wheelcheck.model.findings import Finding, gravity, newest_version_needed
+from wheelcheck.model.merging import cause_of, merged
 from wheelcheck.model.slots import sorted_platforms
+from wheelcheck.rules.linking.versions import SYMBOL_TOO_NEW
 from wheelcheck.rules.registry import rules_by_heading
 from wheelcheck.rules.release.regressions import COMPILERS_CHANGED, RULES, SIZE_CHANGED
 from wheelcheck.support.wording import counted, listed
@@ -32,6 +34,32 @@ def split_shared(report: Report, verbose: bool) -> tuple[list[Finding], list[Fin
         sorted(shared, key=lambda f: (gravity(f.severity), f.rule, f.about or "", f.message)),
         [finding for finding in report.findings if id(finding) not in taken],
     )
+
+
+def once_for_all_wheels(findings: Iterable[Finding], verbose: bool) -> list[Finding]:
+    """For `fit`: one old library or CPU is one thing to fix, however many wheels it stops."""
+    causes: dict[object, list[Finding]] = {}
+    for index, finding in enumerate(sorted(findings, key=lambda f: (gravity(f.severity), f.rule))):
+        causes.setdefault(index if verbose else _cause_on_machines(finding), []).append(finding)
+    told = []
+    for alike in causes.values():
+        fullest = max(alike, key=lambda f: (newest_version_needed(f), len(f.details)))
+        wheels = dict.fromkeys(f.wheel for f in (fullest, *alike) if f.wheel)
+        whole = merged(alike) if _is_old_library(fullest) else fullest
+        told.append(replace(whole, wheel=listed(wheels, 4) or None))
+    return told
+
+
+def _cause_on_machines(finding: Finding) -> object:
+    if _is_old_library(finding):
+        return cause_of(finding)
+    subject = finding.about or finding.message
+    return finding.rule, finding.severity, finding.targets, finding.fix, subject
+
+
+def _is_old_library(finding: Finding) -> bool:
+    """Wheels ask it for different versions, so neither their subjects nor their words agree."""
+    return finding.rule == SYMBOL_TOO_NEW.id and cause_of(finding) is not None
 
 
 def _cause(finding: Finding) -> object:

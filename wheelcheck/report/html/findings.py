@@ -72,11 +72,11 @@ def _hint(text: str) -> Html:
     return element("p.hint", element("b", "Hint: "), prose(text))
 
 
-def not_checked(report: Report) -> Html:
+def not_checked(report: Report, verbose: bool) -> Html:
     return _items(
         [
             [prose(text), element("small", f"in {listed(wheels)}") if wheels else None]
-            for text, wheels in formats.omissions(report).items()
+            for text, wheels in formats.omissions(report, verbose).items()
         ]
     )
 

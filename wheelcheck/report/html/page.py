@@ -46,7 +46,7 @@ def to_html(report: Report, *, verbose: bool) -> str:
         "Compared": compared(report, verbose),
         "Release": releases(report),
         "Findings": findings(report, verbose),
-        "Not checked": not_checked(report),
+        "Not checked": not_checked(report, verbose),
         "Ignored": ignored(report),
         "Inputs": _inputs(report, verbose),
         "Where it stands": charts(report),

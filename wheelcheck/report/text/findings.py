@@ -4,7 +4,9 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from wheelcheck.audit.run import Report
+from wheelcheck.model.evidence import ChainEvidence, LibraryEvidence
 from wheelcheck.model.findings import Finding, NotChecked, Severity
+from wheelcheck.report.omissions import in_few_lines
 from wheelcheck.report.text.page import Page
 from wheelcheck.support.wording import counted, listed
 
@@ -12,6 +14,7 @@ _COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
 _VERDICT_COLOURS = {"fail": "red", "warn": "yellow", "pass": "green"}
 _MOST_OF_ONE_RULE = 5
 _MOST_OMISSIONS = 12
+_MOST_LIBRARIES = 50
 
 
 def write_alike(
@@ -34,14 +37,28 @@ def write_alike(
             page.line(where, "  on: ")
         if finding.severity is Severity.NOTE and not page.verbose:
             continue
-        if finding.evidence != (finding.file,):
-            page.evidence(finding.details)
+        _write_evidence(page, finding)
         if finding.guess:
             page.line(finding.guess, "  guess: ")
         if following is None or following.hint != finding.hint:
             page.line(finding.hint, "  hint: ")
     if rest := len(findings) - len(shown):
         page.line(f"... and {rest:,} more of this rule; `-v` shows them all", "  ")
+
+
+def _write_evidence(page: Page, finding: Finding) -> None:
+    """The searches for many libraries would run together, so each stands under its own part."""
+    libraries = [str(item) for item in finding.details if isinstance(item, LibraryEvidence)]
+    if finding.parts and page.verbose:
+        for part in finding.parts:
+            page.line(part.message, "  - ")
+            page.evidence(() if part.evidence == (part.file,) else part.details, indent=4)
+    elif finding.parts and libraries:
+        page.line(page.few(libraries, _MOST_LIBRARIES), "  ")
+        page.evidence([item for item in finding.details if isinstance(item, ChainEvidence)][:1])
+        page.line("`-v` shows which files need each, and where the loader looked", "  ")
+    elif finding.evidence != (finding.file,):
+        page.evidence(finding.details)
 
 
 def most_varied(findings: Iterable[Finding]) -> list[Finding]:
@@ -67,7 +84,7 @@ def write_not_checked(page: Page, items: Iterable[NotChecked], report: Report) -
     """One line for each omission, however many wheels share it."""
     alike: dict[tuple[str, str, tuple[str, ...]], list[NotChecked]] = {}
     is_brief = report.has_environment and not page.verbose
-    for item in items:
+    for item in items if page.verbose else in_few_lines(items):
         reason = (is_brief and item.brief_reason) or item.reason
         # What a target leaves unsaid is said once, whichever wheels each target installs.
         targets = () if item.about_target else item.targets

@@ -1,13 +1,13 @@
 """The text of `fit`: groups of machines against what can go wrong."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import groupby
 
 from wheelcheck.audit.blocked import blocked_by
 from wheelcheck.audit.fit import NOT_CHECKED, NOT_NEEDED, TargetResult
 from wheelcheck.audit.run import Report
-from wheelcheck.model.findings import Finding, Fix, gravity, newest_version_needed
+from wheelcheck.model.findings import Fix
+from wheelcheck.report.shared_causes import once_for_all_wheels
 from wheelcheck.report.text.blocked import write_blocked
 from wheelcheck.report.text.findings import (
     targets_text,
@@ -16,7 +16,7 @@ from wheelcheck.report.text.findings import (
     write_verdict,
 )
 from wheelcheck.report.text.page import Page
-from wheelcheck.support.wording import counted, listed
+from wheelcheck.support.wording import counted
 
 AREA_TITLES = {
     "tag": "tag",
@@ -60,31 +60,11 @@ def write_fit(page: Page, report: Report) -> None:
         if findings:
             page.heading(title)
         for _, alike in groupby(
-            _once_for_all_wheels(page, findings), lambda f: (f.severity, f.rule)
+            once_for_all_wheels(findings, page.verbose), lambda f: (f.severity, f.rule)
         ):
             write_alike(page, list(alike), report, name_wheels=len(report.wheels) > 1)
     write_not_checked(page, report.not_checked, report)
     write_verdict(page, report, tally_of_targets(report.targets))
-
-
-def _once_for_all_wheels(page: Page, findings: list[Finding]) -> list[Finding]:
-    """One old library or CPU is one thing to fix, however many wheels it stops."""
-    causes: dict[object, list[Finding]] = {}
-    for finding in sorted(findings, key=lambda f: (gravity(f.severity), f.rule)):
-        cause = (
-            finding
-            if page.verbose
-            else (finding.rule, finding.severity, finding.targets, finding.about or finding.message)
-        )
-        causes.setdefault(cause, []).append(finding)
-    merged = []
-    for alike in causes.values():
-        fullest = max(
-            alike, key=lambda finding: (newest_version_needed(finding), len(finding.details))
-        )
-        wheels = dict.fromkeys(f.wheel for f in (fullest, *alike) if f.wheel)
-        merged.append(replace(fullest, wheel=listed(wheels, 4) or None))
-    return merged
 
 
 def write_matrix(page: Page, targets: Sequence[TargetResult]) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 
 from wheelcheck.audit.run import Report
 from wheelcheck.model.findings import Finding
+from wheelcheck.model.merging import one_for_each_cause
 from wheelcheck.repair.edits.registry import EDIT_KINDS
 from wheelcheck.repair.model import EditedFile, LeftAlone, Outcome, Plan, Provenance, RewriteResult
 from wheelcheck.report.as_json import dump, plain
@@ -40,11 +41,11 @@ def _result(result: RewriteResult) -> dict[str, Any]:
             "dropped_tags": list(plan.dropped_tags),
             "edits": list(map(_file, plan.files)),
             "left": plain(plan.omitted),
-            "limits": plain(plan.older_tag_blockers),
+            "limits": plain(one_for_each_cause(plan.older_tag_blockers)),
             "backport": plain(plan.backport),
             "licences": plain(plan.provenance),
         },
-        "findings": plain(result.findings),
+        "findings": plain(one_for_each_cause(result.findings)),
         "notes": list(result.notes),
         "copied": result.copied,
     }
@@ -87,12 +88,13 @@ def _write_result(page: Page, result: RewriteResult, dry_run: bool) -> None:
         if plan.older_tag_blockers:
             page.gap()
             page.line("What still blocks an older tag:")
-            for finding in plan.older_tag_blockers:
+            for finding in one_for_each_cause(plan.older_tag_blockers):
                 page.line(finding.message, "  ", hang=4)
                 page.evidence(finding.details, indent=4)
     for note in result.notes:
         page.field("note", note)
-    _write_findings(page, result.findings)
+    findings = one_for_each_cause(result.findings)
+    _write_findings(page, findings)
     page.gap()
     if result.copied:
         page.line("it is copied unchanged, since no repair changes what it needs of the hardware")
@@ -100,8 +102,8 @@ def _write_result(page: Page, result: RewriteResult, dry_run: bool) -> None:
     if result.refusal or plan is None:
         page.line(result.refusal or "", "refused: ", hang=4, colour="red")
         return
-    if result.findings:
-        page.line(f"{counted(len(result.findings), 'fault')} will remain")
+    if findings:
+        page.line(f"{counted(len(findings), 'fault')} will remain")
     if result.written:
         page.hanging(str(result.written), "wrote: ", "", colour="green")
     else:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from functools import cache
 from typing import NamedTuple
 
 from wheelcheck.formats.elf.android import ANDROID
@@ -23,6 +24,13 @@ from wheelcheck.model.rules import Rule
 from wheelcheck.rules.context import PlatformContext
 from wheelcheck.rules.linking.android import API_LEVEL_TOO_OLD, first_android_level
 from wheelcheck.rules.linking.gpu_libraries import GpuLibraryOrigin, GpuSupply, gpu_supply
+from wheelcheck.rules.linking.library_kinds import (
+    ANY_KIND,
+    hint_on_kind,
+    kind_of_library,
+    libraries_needed,
+    library_families,
+)
 from wheelcheck.rules.linking.suppliers import possible_suppliers
 from wheelcheck.rules.linking.unmet_needs import UnmetNeed, trace, unknown_folders, unmet_needs
 from wheelcheck.rules.rule_set import PlatformRuleSet
@@ -42,10 +50,11 @@ LIBRARY_NOT_ALLOWED = RULES.declare(
     breaks=Breaks.TAG_UNTIL_BUNDLED,
     summary="A needed library is neither in the wheel nor promised by the tag.",
     explanation="A policy lists the few libraries that every system has. Any other must be in the "
-    "wheel, or the import fails wherever that library happens not to be installed. Each library is "
-    "reported once, with the chain that needs it and the folders tried. Symbols that it might "
-    "define are listed as not checked.",
-    remedy="bundle it with `wheelcheck repair`, or pass `--exclude` if users are known to have it",
+    "wheel, or the import fails wherever that library happens not to be installed. Libraries of "
+    "one kind, such as the desktop's, make one finding, with the chain that needs each and the "
+    "folders tried. Symbols that they might define are listed as not checked.",
+    remedy="bundle what is missing with `wheelcheck repair`, or pass `--exclude` if users are "
+    "known to have it",
 )
 LIBRARY_UNREACHABLE = RULES.declare(
     id="library-unreachable",
@@ -168,6 +177,7 @@ _PYTHON_OPENS_IT = "Python code that opens libraries, and has this one's name in
 def check_libraries(context: PlatformContext) -> Iterator[Result]:
     supplied: dict[_Diagnosis, list[list[UnmetNeed]]] = {}
     guesses: dict[_Diagnosis, list[str | None]] = {}
+    families = cache(lambda: library_families(context.package))
     for name, group in unmet_needs(context.package_context, context.binaries).items():
         if context.platform.supplies(name) and not any(a.need.obstacle for a in group):
             if reason := _seldom_installed(context, name):
@@ -194,7 +204,11 @@ def check_libraries(context: PlatformContext) -> Iterator[Result]:
             supplied.setdefault(shared, []).append(alike)
             guesses.setdefault(shared, []).append(worst.guess)
         else:
-            yield _finding(context, worst, [alike])
+            is_absent = worst.rule in (LIBRARY_NOT_ALLOWED, LIBRARY_MISSING)
+            kind = kind_of_library(name, families()) if is_absent else ANY_KIND
+            if worst.rule is LIBRARY_NOT_ALLOWED:
+                worst = worst._replace(hint=worst.hint or hint_on_kind(kind))
+            yield _finding(context, worst, [alike], kind)
     for diagnosis, groups in supplied.items():
         guess = "; ".join(dict.fromkeys(filter(None, guesses[diagnosis])))
         yield _finding(context, diagnosis._replace(guess=guess), groups)
@@ -218,6 +232,7 @@ class _Diagnosis(NamedTuple):
     hint: str | None = None
     severity: Severity | None = None
     guess: str | None = None
+    why_of_several: str = ""  # For a merged finding, where `why` suits only one library.
 
 
 def _gravity(diagnosis: _Diagnosis) -> int:
@@ -300,7 +315,8 @@ def _diagnose(context: PlatformContext, unmet: UnmetNeed) -> _Diagnosis | None:
     if on_machine:
         return _missing_on_machine(context, None)
     why = f", which is not in the wheel and which {context.title} does not promise"
-    return _Diagnosis(LIBRARY_NOT_ALLOWED, why)
+    several = f", which are not in the wheel and which {context.title} does not promise"
+    return _Diagnosis(LIBRARY_NOT_ALLOWED, why, why_of_several=several)
 
 
 def _diagnose_tokens(context: PlatformContext, need: Need) -> _Diagnosis | None:
@@ -370,7 +386,9 @@ def _diagnose_unreachable(
     context: PlatformContext, unmet: UnmetNeed, library: Binary
 ) -> _Diagnosis:
     load, need = unmet
+    several = ""
     if library.base_name == need.name.rpartition("/")[2]:
+        several = f", but no search path leads to `{library.name.rpartition('/')[0] or '.'}/`"
         why = f", but no search path leads to `{library.name}`"
         path = relative_to_origin(library.member.installed, need.needer.member.installed)
         hint = f"add `{path}` to the search path of `{need.needer.base_name}`"
@@ -378,17 +396,20 @@ def _diagnose_unreachable(
         why = f", but the file with that soname is stored as `{library.name}`"
         hint = f"store the library as `{need.name}`"
     chain = load.chain(need.needer) if context.platform.libc == "musl" else []
+    since = ""
     if ignored := next(filter(musl_ignores_search_path, reversed(chain)), None):
-        why += f", since musl ignores that of `{ignored.base_name}` for a `$` other than `$ORIGIN`"
+        since = f", since musl ignores that of `{ignored.base_name}` for a `$` other than `$ORIGIN`"
         hint = f"take the entries with other tokens out of the search path of `{ignored.base_name}`"
     if context.platform.libc == ANDROID:
         hint = hint.replace("the search path", "the RUNPATH")
         if need.needer.elf.rpath and need.needer.elf.runpath is None:
-            why += ", since Android ignores RPATH"
+            since = ", since Android ignores RPATH"
+    why, several = why + since, several and several + since
     if earlier := _loaded_beforehand(context, load, library):
         why += f"; it is found only if {earlier.condition}"
-        return _Diagnosis(LIBRARY_LOAD_ORDER, why, hint, guess=earlier.guess)
-    return _Diagnosis(LIBRARY_UNREACHABLE, why, hint)
+        several = several and f"{several}; they are found only if something else supplies them"
+        return _Diagnosis(LIBRARY_LOAD_ORDER, why, hint, None, earlier.guess, several)
+    return _Diagnosis(LIBRARY_UNREACHABLE, why, hint, why_of_several=several)
 
 
 class _EarlierLoad(NamedTuple):
@@ -438,12 +459,16 @@ def _describe_obstacle(context: PlatformContext, obstacle: Member) -> str:
 
 
 def _finding(
-    context: PlatformContext, diagnosis: _Diagnosis, groups: list[list[UnmetNeed]]
+    context: PlatformContext,
+    diagnosis: _Diagnosis,
+    groups: list[list[UnmetNeed]],
+    kind: str = ANY_KIND,
 ) -> Finding:
     """`groups` has one entry for each library."""
     needer, names = groups[0][0].need.needer.name, [group[0].need.name for group in groups]
     alone = all(group[0].need.needer.name == needer for group in groups)
-    message = f"{f'`{needer}`' if alone else 'the wheel'} needs {quoted(names, 2)}{diagnosis.why}"
+    start = f"{f'`{needer}`' if alone else 'the wheel'} needs {quoted(names, 2)}"
+    message, several = start + diagnosis.why, diagnosis.why_of_several
     evidence = dict.fromkeys(line for group in groups for line in trace(group))
     return diagnosis.rule.finding(
         context.package,
@@ -454,4 +479,7 @@ def _finding(
         severity=diagnosis.severity,
         guess=diagnosis.guess,
         about=", ".join(names),
+        grouping=libraries_needed(kind, message if several else start, several)
+        if len(names) == 1
+        else None,
     )

@@ -9,12 +9,13 @@ from wheelcheck.formats.elf.linkage import Import
 from wheelcheck.loader.system_symbols import Binding, BindingOutcome, system_scope
 from wheelcheck.model.evidence import SymbolEvidence
 from wheelcheck.model.findings import Area, Breaks, Fix, NotChecked, Result, Severity
+from wheelcheck.model.merging import symbols_needed
 from wheelcheck.model.rules import Rule
 from wheelcheck.rules.context import PlatformContext
 from wheelcheck.rules.linking.android import WRONG_LIBPYTHON, later_bionic_symbols
 from wheelcheck.rules.linking.musl import later_symbols
 from wheelcheck.rules.linking.symbol_causes import SymbolCauses, left_off, only_in_glibc
-from wheelcheck.rules.linking.versions import SYMBOL_TOO_NEW, advice_on_family
+from wheelcheck.rules.linking.versions import SYMBOL_TOO_NEW, advice_on_family, too_old_library
 from wheelcheck.rules.rule_set import PlatformRuleSet
 from wheelcheck.scan.facts import Binary
 from wheelcheck.support.data import read_toml
@@ -260,10 +261,16 @@ def check_symbols(context: PlatformContext) -> Iterator[Result]:
                 fault = _fault(context, binary, symbol, binding, causes)
                 faults.setdefault(fault, set()).add(SymbolEvidence.of(symbol))
         for (rule, why, hint, guess), symbols in faults.items():
-            message = f"`{binary.name}` needs {counted(len(symbols), 'symbol')} {why}"
+            start = f"`{binary.name}` needs {counted(len(symbols), 'symbol')}"
             evidence = sorted(symbols, key=str)
             yield rule.finding(
-                context.package, binary.name, message, evidence, hint=hint, guess=guess
+                context.package,
+                binary.name,
+                f"{start} {why}",
+                evidence,
+                hint=hint,
+                guess=guess,
+                grouping=symbols_needed(start),
             )
         for family, symbols in too_new.items():
             yield _too_new(context, binary, family, sorted(symbols, key=str))
@@ -272,7 +279,9 @@ def check_symbols(context: PlatformContext) -> Iterator[Result]:
     if unchecked:
         reason = f"the symbols of {listed(sorted(without_table))} are not known"
         what = counted(len(unchecked), "symbol")
-        yield NotChecked(context.package.name, what, reason, tuple(sorted(unchecked)))
+        summary = "symbols from outside libraries", "those libraries are not among the inputs"
+        names = tuple(sorted(unchecked))
+        yield NotChecked(context.package.name, what, reason, names, summary=summary)
 
 
 def _too_new(
@@ -290,4 +299,5 @@ def _too_new(
         symbols,
         about=family,
         advice=advice_on_family(family),
+        grouping=too_old_library(context, family, message),
     )

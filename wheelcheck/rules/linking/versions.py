@@ -1,6 +1,7 @@
 """Symbol versions: the check that ld.so makes before it binds anything."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 from wheelcheck.formats.elf.android import ANDROID
 from wheelcheck.formats.elf.dynamic import VersionNeed
@@ -14,12 +15,13 @@ from wheelcheck.model.evidence import (
     SymbolEvidence,
     VersionEvidence,
 )
-from wheelcheck.model.findings import Advice, Area, Breaks, Finding, Fix, Severity
+from wheelcheck.model.findings import Advice, Area, Breaks, Finding, Fix, Grouping, Severity
+from wheelcheck.model.merging import files_need
 from wheelcheck.model.rules import ANOTHER_WHEEL
 from wheelcheck.rules.context import PackageContext, PlatformContext
 from wheelcheck.rules.rule_set import PlatformRuleSet
 from wheelcheck.scan.facts import Binary
-from wheelcheck.support.versions import split_version, version_order
+from wheelcheck.support.versions import dotted, split_version, version_order
 from wheelcheck.support.wording import listed
 from wheelcheck.targets.policy.platform import Platform, Support
 
@@ -92,6 +94,7 @@ PACKED_RELOCATIONS = RULES.declare(
     remedy="link without `-z pack-relative-relocs` or `--pack-dyn-relocs=relr`",
 )
 
+_COMPILER_FAMILIES = {"GLIBCXX": "libstdc++", "CXXABI": "libstdc++", "GCC": "libgcc_s"}
 _RELR_MARKER = "GLIBC_ABI_DT_RELR"
 _OTHER_RELEASE = Advice(
     Area.LIBRARIES,
@@ -106,7 +109,7 @@ def advice_on_family(family: str) -> Advice | None:
     if family == "GLIBC":
         hint = f"glibc cannot be swapped: {ANOTHER_WHEEL}, or run in a container"
         return Advice(Area.LIBC, Fix.WHEEL, hint)
-    if family in ("GLIBCXX", "CXXABI", "GCC"):
+    if family in _COMPILER_FAMILIES:
         hint = (
             "load a newer libstdc++ and libgcc_s: `module load gcc`, "
             "or `conda install libstdcxx-ng` in a conda environment"
@@ -183,19 +186,19 @@ def _unmet_versions(
         return PRIVATE_SYMBOL.finding(
             context.package, binary.name, message, evidence, severity=severity
         )
-    versions = sorted({need.version for need in needs}, key=version_order)
-    numbered = [version for version in versions if split_version(version)[1]]
-    wanted = listed([*numbered[-1:], *(version for version in versions if version not in numbered)])
-    message = f"`{binary.name}` needs {wanted}, "
-    if support is Support.UNSURE:
-        message += f"and nothing tells whether {context.title} has it"
-    elif numbered:
-        message += f"but {context.title} {platform.limit(family)}"
-    else:
-        message += f"which {context.title} does not have"
+    versions = _worth_naming(need.version for need in needs)
+    start = f"`{binary.name}` needs {listed(versions)}"
+    grouping = Grouping(_library_of(family), start, _files_need_versions)
     hint = (
         PACKED_RELOCATIONS.remedy if versions == [_RELR_MARKER] else _hint(context, binary, needs)
     )
+    if support is Support.UNSURE:
+        message = f"{start}, and nothing tells whether {context.title} has it"
+    elif split_version(versions[0])[1]:
+        message = f"{start}, but {context.title} {platform.limit(family)}"
+        grouping = too_old_library(context, family, message, has_short_cut=hint is not None)
+    else:
+        message = f"{start}, which {context.title} does not have"
     return SYMBOL_TOO_NEW.finding(
         context.package,
         binary.name,
@@ -205,7 +208,49 @@ def _unmet_versions(
         hint=hint,
         about=family,
         advice=advice_on_family(family),
+        grouping=grouping,
     )
+
+
+def too_old_library(
+    context: PlatformContext, family: str, message: str, has_short_cut: bool = False
+) -> Grouping:
+    """A hint that is a short cut for one file gives way to the hint that serves for all."""
+    platform = context.platform
+    limits = {name: f"{name}_{dotted(version)}" for name, version in platform.highest.items()}
+    holder = f"{context.title} {'has' if platform.machine else 'allows'}"
+    summarise = partial(_versions_beyond_limits, holder, limits)
+    kind = f"{holder} {_library_of(family)}"
+    return Grouping(kind, message, summarise, hint_rank=0 if has_short_cut else 1)
+
+
+def _library_of(family: str) -> str:
+    """libstdc++ and libgcc_s come from one compiler, and are replaced together."""
+    return "the C++ runtime" if family in _COMPILER_FAMILIES else family
+
+
+def _worth_naming(versions: Iterable[str]) -> list[str]:
+    """The newest version of each family, and then those that have no number."""
+    ordered = sorted(set(versions), key=version_order)
+    newest = {split_version(v)[0]: v for v in ordered if split_version(v)[1]}
+    return [*newest.values(), *(v for v in ordered if not split_version(v)[1])]
+
+
+def _versions_in(parts: Sequence[Finding]) -> list[str]:
+    return _worth_naming(filter(None, (i.needed_version for part in parts for i in part.details)))
+
+
+def _files_need_versions(parts: Sequence[Finding]) -> str:
+    return f"{files_need(parts)} {listed(_versions_in(parts), 4)}"
+
+
+def _versions_beyond_limits(holder: str, limits: dict[str, str], parts: Sequence[Finding]) -> str:
+    families = dict.fromkeys(split_version(version)[0] for version in _versions_in(parts))
+    libraries = dict.fromkeys(filter(None, map(_COMPILER_FAMILIES.get, families)))
+    source = f" from {listed(libraries)}" if libraries else ""
+    known = [limits[family] for family in families if family in limits]
+    limit = f"up to {listed(known)}" if known else "no such version"
+    return f"{_files_need_versions(parts)}{source}, but {holder} {limit}"
 
 
 def _hint(context: PlatformContext, binary: Binary, needs: list[VersionNeed]) -> str | None:
@@ -243,7 +288,8 @@ def check_bundled_versions(context: PlatformContext) -> Iterator[Finding]:
             wanted, advice = listed(versions), None
             if library not in context.links.installation.owners:
                 advice = advice_on_family(split_version(versions[-1])[0]) or _OTHER_RELEASE
-            message = f"`{binary.name}` needs {wanted}, which `{library.name}` does not define"
+            start = f"`{binary.name}` needs {wanted}"
+            message = f"{start}, which `{library.name}` does not define"
             evidence = bound_to(binary, sorted(needs))
             yield VERSION_NOT_DEFINED.finding(
                 context.package,
@@ -252,6 +298,7 @@ def check_bundled_versions(context: PlatformContext) -> Iterator[Finding]:
                 evidence,
                 about=library.base_name,
                 advice=advice,
+                grouping=Grouping(library.name, start, _files_need_versions),
             )
         for name, needs in orphaned.items():
             message = (

@@ -7,6 +7,7 @@ from functools import cache
 from wheelcheck.loader.system_symbols import LIBPYTHON
 from wheelcheck.model.evidence import SymbolEvidence
 from wheelcheck.model.findings import Area, Breaks, Fix, NotChecked, Result, Severity
+from wheelcheck.model.merging import symbols_needed
 from wheelcheck.rules.context import MachineContext, PackageContext
 from wheelcheck.rules.rule_set import RuleSet
 from wheelcheck.rules.wheel.earned_tag import newest_policy
@@ -72,7 +73,8 @@ def _judge_among_libraries(
         return
     reason = f"no CPython has them, and the symbols of {listed(absent)} are not known"
     what = f"{counted(len(foreign), 'symbol')} of `{binary.name}` against the stable ABI"
-    yield NotChecked(context.package.name, what, reason, tuple(sorted(foreign)))
+    summary = "symbols against the stable ABI", "no CPython has them, but an outside library may"
+    yield NotChecked(context.package.name, what, reason, tuple(sorted(foreign)), summary=summary)
     guess = f"{listed(absent)} may stand in for these too, as for other names that start with `Py`"
     yield from _judge(context, binary, names - foreign, oldest, guess)
 
@@ -103,13 +105,17 @@ def _judge(
     evidence = [SymbolEvidence(name, since=dotted(added[name])) for name in late]
     evidence += map(SymbolEvidence, unknown)
     if evidence:
-        message = (
-            f"`{binary.name}` needs {counted(len(evidence), 'symbol')} "
-            f"outside the stable ABI of Python {dotted(oldest)}"
-        )
+        start = f"`{binary.name}` needs {counted(len(evidence), 'symbol')}"
+        message = f"{start} outside the stable ABI of Python {dotted(oldest)}"
         severity = Severity.WARNING if doubt else None
         yield OUTSIDE_STABLE_ABI.finding(
-            context.package, binary.name, message, evidence, severity=severity, guess=doubt
+            context.package,
+            binary.name,
+            message,
+            evidence,
+            severity=severity,
+            guess=doubt,
+            grouping=symbols_needed(start),
         )
 
 
