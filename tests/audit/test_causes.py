@@ -111,3 +111,15 @@ def test_omissions_with_one_cause_come_in_the_same_words():
         ("b", "2 symbols"),
         ("b", "`libx` and `liby`"),
     ]
+
+
+def test_a_fault_that_the_builds_for_many_pythons_share_is_told_once():
+    wheels = (
+        package(
+            module(f"demo/_a.cpython-{python}-x86_64-linux-gnu.so", needed=["libfoo.so.1"]),
+            tag=f"cp{python}-cp{python}-manylinux_2_17_x86_64",
+        )
+        for python in (310, 311, 312)
+    )
+    write_text(page := Page(200), audit(*wheels).check())
+    assert str(page).count("error[library-not-allowed]") == 1

@@ -148,7 +148,7 @@ def test_a_folder_that_the_target_does_not_describe_is_not_checked(target, env, 
     report = api.fit(folder, targets=[tmp_path / target if "." in target else target])
 
     assert raised(report) == []
-    assert f"`libmpi.so.1` it may be in `{tmp_path}/site`" in unchecked(report)
+    assert f"`libmpi.so.1` the loader also looks in `{tmp_path}/site`" in unchecked(report)
 
 
 def test_the_interpreters_runtime_serves_only_modules_without_a_runpath(env):

@@ -52,17 +52,22 @@ def test_text_is_demangled_plain_and_fits_80_columns(command, wheelcheck, mixed)
 
     assert "std::thread::_State::~_State()" in text
     assert "\x1b" not in text
-    assert max(map(len, text.splitlines())) <= 80
+    lines = (line for line in text.splitlines() if not line.startswith("  wheelcheck "))
+    assert max(map(len, lines)) <= 80  # A command stays on one line.
 
 
 def test_tree_says_how_each_library_is_found(wheelcheck, mixed):
-    assert wheelcheck("show", "--tree", mixed).out.endswith(
-        f"{MODULE}\n"
-        "|-- libm.so.6, libstdc++.so.6 [system]\n"
-        "`-- libcore.so.1 => demo/libcore.so.1 [RPATH]\n"
-        "    `-- libgomp.so.1 [not found]\n"
-        "          tried site-packages/demo (RPATH of\n"
-        "            _core.cpython-311-x86_64-linux-gnu.so)\n"
+    assert (
+        wheelcheck("show", "--tree", mixed)
+        .out.partition("\nnext: ")[0]
+        .endswith(
+            f"{MODULE}\n"
+            "|-- libm.so.6, libstdc++.so.6 [system]\n"
+            "`-- libcore.so.1 => demo/libcore.so.1 [RPATH]\n"
+            "    `-- libgomp.so.1 [not found]\n"
+            "          tried site-packages/demo (RPATH of\n"
+            "            _core.cpython-311-x86_64-linux-gnu.so)\n"
+        )
     )
 
 

@@ -48,7 +48,7 @@ class Cure(NamedTuple):
 def cure_for(context: PackageContext, platform: Platform) -> Cure | None:
     """None if the wheel would be refused. Whether a C++ runtime is at hand is not known here."""
     links, files = context.links, context.package.binaries_for(platform.arch, platform.libc)
-    if not files or not can_backport_to(platform) or _is_unsound(context, platform):
+    if not files or not can_backport_to(platform) or is_unsound(context, platform):
         return None
 
     def is_packaged(name: str) -> bool:
@@ -80,7 +80,7 @@ def cure_for(context: PackageContext, platform: Platform) -> Cure | None:
     return cure if all(map(cure.covers, tag_blockers(context, platform))) else None
 
 
-def _is_unsound(context: PackageContext, platform: Platform) -> bool:
+def is_unsound(context: PackageContext, platform: Platform) -> bool:
     """Whether any repair would refuse it, as damaged or as holding another platform's files."""
     package = context.package
     has_record = package.form is PackageForm.WHEEL and package.metadata and package.metadata.record

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, NamedTuple
 
-from wheelcheck.model.findings import Area, Finding, Fix, Severity
+from wheelcheck.model.findings import Area, Finding, Fix, NextStep, Severity
 from wheelcheck.model.settings import Settings
 from wheelcheck.rules.context import PackageContext, install_refusal
 from wheelcheck.rules.environment.machines import NOT_INSTALLABLE
@@ -49,7 +49,10 @@ def offer(
     still = f", though {listed(blocking)} would still stop the wheel" if blocking else ""
     then = " once you install the wheels that it writes" if is_installed else ""
     hint = f"`{command}` cures this{then}{runtime}{still}. Without it: {finding.hint}"
-    return replace(finding, hint=hint, fix=finding.fix and Fix.USER)
+    purpose = "on a recent Linux, " * cure.needs_runtime + "write wheels for the older system"
+    purpose += ", and then install them" * is_installed
+    step = None if blocking else NextStep(purpose, command)
+    return replace(finding, hint=hint, fix=finding.fix and Fix.USER, cure=step)
 
 
 def with_backport_hints(
@@ -125,7 +128,7 @@ def _goal(context: PackageContext, on_machines: bool) -> _Goal | None:
         platform = policy_for(machines, package.arch, settings.policies)
         if platform is None or any(_refuses_anyway(package, machine) for machine in machines):
             return None
-        options = _target_options(machines, platform, _is_at_hand(package))
+        options = _target_options(machines, platform, is_at_hand(package))
     elif tags := [tag for tag in (*claimed, context.policy) if tag and tag.libc == "glibc"]:
         platform = settings.policies.platform(min(tags, key=lambda t: t.libc_version), package.arch)
         options = ["--plat", platform.tag]
@@ -144,7 +147,7 @@ def _refuses_anyway(package: Package, machine: Machine) -> bool:
     return is_foreign or bool(install_refusal(package, replace(machine, libc_version=None)))
 
 
-def _target_options(machines: Sequence[Machine], platform: Platform, is_at_hand: bool) -> list[str]:
+def _target_options(machines: Sequence[Machine], platform: Platform, has_file: bool) -> list[str]:
     """Distributions keep their names. A name tells a download no architecture, but a tag does."""
     names = [
         machine.distribution
@@ -153,7 +156,7 @@ def _target_options(machines: Sequence[Machine], platform: Platform, is_at_hand:
         and not machine.probed
         and machine.libc_version == distribution_named(machine.distribution).libc_version
     ]
-    if len(names) < len(machines) or not (is_at_hand or platform.arch == "x86_64"):
+    if len(names) < len(machines) or not (has_file or platform.arch == "x86_64"):
         return ["--plat", platform.tag]
     return [word for name in names for word in ("--target", name)]
 
@@ -162,7 +165,7 @@ def _python_option(package: Package, machines: Sequence[Machine]) -> list[str]:
     """A download must be told which Python it is for, unless that is the one that runs this."""
     own = package.environment.python if package.environment else None
     python = own or next((machine.python for machine in machines if machine.python), None)
-    if python and not _is_at_hand(package):
+    if python and not is_at_hand(package):
         return _python_words(python)
     abis = [tag.abi for tag in package.tags if tag.abi.startswith("cp3")]
     return ["--python", min(abis)] if abis and package.form is PackageForm.INSTALLED else []
@@ -172,7 +175,7 @@ def _python_words(python: Python) -> list[str]:
     return ["--python", f"{python.version[0]}.{python.version[1]}{'t' * python.abi.endswith('t')}"]
 
 
-def _is_at_hand(package: Package) -> bool:
+def is_at_hand(package: Package) -> bool:
     """A wheel that was downloaded for the scan is gone by now."""
     return package.form is PackageForm.WHEEL and Path(package.path).is_file()
 
@@ -180,7 +183,7 @@ def _is_at_hand(package: Package) -> bool:
 def _as_input(package: Package) -> str:
     assert package.metadata is not None
     pinned = f"{package.metadata.project}=={package.metadata.version}"
-    return as_argument(package.path if _is_at_hand(package) else pinned)
+    return as_argument(package.path if is_at_hand(package) else pinned)
 
 
 def as_argument(given: PurePath | str) -> str:

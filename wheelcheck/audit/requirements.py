@@ -24,12 +24,15 @@ from wheelcheck.model.findings import (
     NotChecked,
     Result,
     Severity,
+    errors_among,
+    needs_other_release,
     verdict_of,
 )
 from wheelcheck.model.settings import Settings
 from wheelcheck.requirements.picks import Pick, Selection
 from wheelcheck.requirements.request import RequirementInputs
 from wheelcheck.requirements.selection import select_for_all
+from wheelcheck.requirements.wanted import Wanted
 from wheelcheck.rules.environment.requirements import check_selection, hash_finding
 from wheelcheck.scan.facts import Package
 from wheelcheck.sources.inputs import Unreadable
@@ -66,7 +69,27 @@ def fit_requirements(
             # One call for all groups, so that the downloads run together.
             supply.facts_of([pick.wanted_wheel for group in groups for pick in group.picks])
         parts = [_judge(group, supply, imports, given_as) for group in groups]
-    return _merged(parts, settings.targets)
+    report, audit = _merged(parts, settings.targets)
+    picks = [pick for selection in selections for pick in selection.picks]
+    to_search_for = _to_search_for(report, picks, wanted, given_as)
+    return report, replace(audit, given_as=given_as, to_search_for=to_search_for)
+
+
+def _to_search_for(
+    report: Report, picks: Sequence[Pick], wanted: Wanted, given_as: Sequence[str]
+) -> Sequence[str]:
+    """`find` keeps to a file's pins, so packages that are pinned there are sought by name."""
+    names = {error.wheel for error in errors_among(report.findings) if needs_other_release(error)}
+    blocked = [pick for pick in picks if names & {pick.name, pick.wheel.name if pick.wheel else ""}]
+    projects = {pick.project for pick in blocked if not pick.is_direct}
+    demands = (demand.requirement for demand in (*wanted.demands, *wanted.constraints))
+    pinned = {r.name for r in demands if any("==" in one.operator for one in r.specifier)}
+    if projects and not wanted.locked and not projects & pinned:
+        return given_as
+    # Without the file, a name could be taken from another index than the one that it names.
+    own = wanted.index_options
+    places = own.index_url, own.extra_index_urls, own.find_links, own.tied_index_urls, own.no_index
+    return () if any(places) else sorted(projects)
 
 
 def _group(

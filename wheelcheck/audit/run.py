@@ -19,6 +19,7 @@ from wheelcheck.loader.links import Links
 from wheelcheck.model.findings import (
     INTERNAL,
     Finding,
+    NextStep,
     NotChecked,
     Result,
     Verdict,
@@ -82,6 +83,7 @@ class Report:
     releases: tuple[ReleaseMatrix, ...] = ()
     compared: tuple[Comparison, ...] = ()
     has_environment: bool = field(default=False, kw_only=True, repr=False, metadata=INTERNAL)
+    next_step: NextStep | None = field(default=None, kw_only=True, repr=False, metadata=INTERNAL)
 
     @property
     def verdict(self) -> Verdict:
@@ -117,6 +119,7 @@ class Audit:
     contexts: Sequence[PackageContext]
     unreadable: tuple[Unreadable, ...] = ()
     given_as: Sequence[str] = ()  # For hints: the arguments that name a list of the packages.
+    to_search_for: Sequence[str] = ()  # With `given_as`: the arguments of a `find` that may help.
     hints_backports: bool = True
     is_partial: bool = False  # Further packages would be installed, which could not be scanned.
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -110,6 +110,8 @@ def write_reports(
     """Write the report files, print the report, and return the exit status."""
     report = by_cause(report, audit)
     warnings_fail, verbose = fail_on == "warning", flags.verbose
+    if report.verdict != "pass":
+        report = _with_next_step(report, audit, warnings_fail)
     failed = report.verdict == "fail" or (report.verdict == "warn" and warnings_fail)
     status = FAILED if failed else PASSED
     # Write the files first, because printing ends the run if the pipe has been closed.
@@ -122,6 +124,15 @@ def write_reports(
             status = INCOMPLETE
     print_output(_render(flags.output_format, report, audit, new_page(verbose), warnings_fail))
     return options.exit_status(report, status)
+
+
+def _with_next_step(report: Report, audit: Audit | None, warnings_fail: bool) -> Report:
+    from wheelcheck.audit.next_step import RepeatedOptions, next_step
+    from wheelcheck.cli.typed_options import repeated
+
+    targets = (field.name for field in fields(options.TargetFlags))
+    typed = RepeatedOptions(repeated(*targets, "exclude"), repeated("policy_file"))
+    return replace(report, next_step=next_step(report, audit, typed, warnings_fail))
 
 
 def _render(name: str, report: Report, audit: Audit | None, page: Page, warnings_fail: bool) -> str:

@@ -12,11 +12,15 @@ from wheelcheck.cli.exits import FAILED, INCOMPLETE, PASSED, print_error
 from wheelcheck.cli.groups import option_group
 from wheelcheck.cli.output import new_page, print_output
 from wheelcheck.cli.repair_config import ConfigFlags, config_options
+from wheelcheck.cli.typed_options import repeated
 from wheelcheck.cpu.scan import Mode
+from wheelcheck.model.findings import NextStep
 from wheelcheck.model.settings import Settings
 from wheelcheck.repair.configuration import Configuration
 from wheelcheck.repair.model import Outcome
+from wheelcheck.repair.next_step import step_after
 from wheelcheck.repair.options import RewriteRequest
+from wheelcheck.report.text.next_step import write_next_step
 from wheelcheck.report.text.plan import results_as_json, write_left_alone, write_results
 from wheelcheck.support.errors import WheelcheckError
 from wheelcheck.targets.policy.tags import LinuxTag
@@ -100,8 +104,10 @@ def report(
         write_results(page, results, flags.dry_run)
         write_left_alone(page, left_alone)
         for command in () if refused or failed or flags.dry_run else install_commands:
-            page.heading("On the target:")
-            page.line("", f"  {command}")
+            write_next_step(page, NextStep("install them on the target", command))
+        if not (install_commands or failed):
+            rules = repeated("config", "no_config", "policy_file", "exclude")
+            write_next_step(page, step_after(results, rules))
         print_output(page)
     for name, reason in (*refused, *failed):
         print_error(f"cannot {verb} `{name}`: {reason}")

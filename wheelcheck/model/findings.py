@@ -74,6 +74,13 @@ class Advice(NamedTuple):
     hint: str | None  # None if the hint for the wheel's builder serves the user too.
 
 
+class NextStep(NamedTuple):
+    """A command for the user to run."""
+
+    purpose: str
+    command: str  # Quoted for a shell.
+
+
 class Grouping(NamedTuple):
     """How a finding merges with those that have the same cause."""
 
@@ -113,6 +120,7 @@ class Finding:
     breaks: Breaks = field(kw_only=True, repr=False, metadata=INTERNAL)
     # The packages that an error of `fit` stops, which need not hold the file at fault.
     blocks: tuple[str, ...] = field(default=(), kw_only=True, repr=False, metadata=INTERNAL)
+    cure: NextStep | None = field(default=None, kw_only=True, repr=False, metadata=INTERNAL)
     grouping: Grouping | None = field(
         default=None, kw_only=True, repr=False, compare=False, metadata=INTERNAL
     )
@@ -121,6 +129,12 @@ class Finding:
 def files_at_fault(finding: Finding) -> list[str]:
     files = (name for item in finding.details for name in item.files_at_fault)
     return list(dict.fromkeys([*filter(None, [finding.file]), *files]))
+
+
+def needs_other_release(finding: Finding) -> bool:
+    """Whether the user of a machine would look for another release of the package."""
+    area, fixed_by, _ = finding.advice
+    return fixed_by is Fix.WHEEL or area in (Area.CPU, Area.GPU, Area.DRIVER)
 
 
 def version_needed_by(item: Evidence) -> VersionNumber:

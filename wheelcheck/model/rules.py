@@ -4,7 +4,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from wheelcheck.model.evidence import Evidence
-from wheelcheck.model.findings import Advice, Area, Breaks, Finding, Fix, Grouping, Severity
+from wheelcheck.model.findings import (
+    Advice,
+    Area,
+    Breaks,
+    Finding,
+    Fix,
+    Grouping,
+    NextStep,
+    Severity,
+)
 from wheelcheck.scan.facts import Package
 
 # Remedies that several rules give to the user of a machine.
@@ -37,6 +46,7 @@ class Rule:
         severity: Severity | None = None,
         advice: Advice | None = None,
         grouping: Grouping | None = None,
+        cure: NextStep | None = None,
     ) -> Finding:
         """`hint`, `severity` and `advice` replace what the rule declares."""
         return Finding(
@@ -52,4 +62,5 @@ class Rule:
             advice=advice or Advice(self.area, self.fixed_by, self.remedy_for_users),
             breaks=self.breaks,
             grouping=grouping,
+            cure=cure,
         )

@@ -43,6 +43,8 @@ def _blocks(report: Report, verbose: bool) -> Iterator[str]:
     verdict = "" if report.command == "show" else f": {report.verdict}"
     yield f"## wheelcheck {report.command}{verdict}"
     yield f"{formats.headline(report).capitalize()}."
+    if step := report.next_step:
+        yield f"**Next:** {_prose(step.purpose)}: {_code(step.command)}"
     if report.unreadable:
         yield "### Could not be read"
         yield some([f"{_code(item.input)}: {_prose(item.reason)}" for item in report.unreadable])

@@ -1,5 +1,6 @@
-"""Tell a change once, however many of a release's wheels it is found in."""
+"""Tell a cause once, however many wheels it is found in."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -14,6 +15,7 @@ from wheelcheck.rules.release.regressions import COMPILERS_CHANGED, RULES, SIZE_
 from wheelcheck.support.wording import counted, listed
 
 SEVERAL_INPUTS = "In several inputs"
+_MOST_REPEATS = 2  # Of one fault, each under its own wheel.
 
 
 def split_shared(report: Report, verbose: bool) -> tuple[list[Finding], list[Finding]]:
@@ -23,10 +25,14 @@ def split_shared(report: Report, verbose: bool) -> tuple[list[Finding], list[Fin
     """
     changes = {rule.id for rule in rules_by_heading()[RULES.heading]}
     causes: dict[object, list[Finding]] = {}
+    faults: dict[object, list[Finding]] = {}
     for finding in () if verbose else report.findings:
         if finding.wheel and (finding.rule in changes or report.command == "diff"):
             causes.setdefault(_cause(finding), []).append(finding)
+        elif report.command == "check" and (finding.wheel or "").endswith(".whl"):
+            faults.setdefault(_fault_of_a_release(finding), []).append(finding)
     groups = [group for group in causes.values() if len({f.wheel for f in group}) > 1]
+    groups += (group for group in faults.values() if len({f.wheel for f in group}) > _MOST_REPEATS)
     platforms = _Platforms(report)
     shared = [_as_one(group, platforms) for group in groups]
     taken = {id(finding) for group in groups for finding in group}
@@ -69,6 +75,16 @@ def _cause(finding: Finding) -> object:
     return finding.rule, finding.about or finding.message, finding.targets
 
 
+def _fault_of_a_release(finding: Finding) -> object:
+    """The builds for different Pythons share their faults, in files of different names."""
+    project = (finding.wheel or "").rpartition("/")[2].partition("-")[0]
+    return project, finding.rule, finding.severity, finding.targets, finding.hint, _words(finding)
+
+
+def _words(finding: Finding) -> str:
+    return re.sub(r"\.cpython-[0-9]+t?-", ".cpython-*-", finding.message)
+
+
 class _Platforms:
     """Names some wheels by the rows of the matrix that they are in."""
 
@@ -91,7 +107,7 @@ def _as_one(group: Sequence[Finding], platforms: _Platforms) -> Finding:
     """The gravest wording leads, and of those the commonest."""
     wordings: dict[str, list[Finding]] = {}
     for finding in group:
-        wordings.setdefault(finding.message, []).append(finding)
+        wordings.setdefault(_words(finding), []).append(finding)
     first, *others = sorted(wordings.values(), key=lambda g: (gravity(g[0].severity), -len(g)))
     details = [
         Remark(platforms.of(first, 8), topic="on"),

@@ -1,15 +1,20 @@
 """`wheelcheck baseline`"""
 
+import shlex
 from pathlib import Path
 
 import click
 
+from wheelcheck.audit.backport_hints import as_argument
 from wheelcheck.audit.baseline.file import read_baseline, write_baseline
 from wheelcheck.audit.baseline.states import by_key
 from wheelcheck.cli import options
 from wheelcheck.cli.exits import PASSED
 from wheelcheck.cli.gate import GateFlags, gate_options
 from wheelcheck.cli.output import new_page, print_output
+from wheelcheck.cli.typed_options import typed_options
+from wheelcheck.model.findings import NextStep
+from wheelcheck.report.text.next_step import write_next_step
 from wheelcheck.support.errors import InputError
 from wheelcheck.support.wording import counted, listed
 
@@ -65,5 +70,9 @@ def command(
         verb = "forgot" if replace else "kept"
         page.line(f"{verb} {name} {version} for {listed(platforms, 8)}", hang=4)
     page.line(f"wrote {path}")
+    same_rules = typed_options(lambda name: name not in ("output", "replace"))
+    baseline = ["--baseline", str(output)] if output else []
+    check = shlex.join(["wheelcheck", "check", *map(as_argument, inputs), *same_rules, *baseline])
+    write_next_step(page, NextStep("keep that file, and hold later builds to it", check))
     print_output(page)
     return PASSED

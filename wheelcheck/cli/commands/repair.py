@@ -2,14 +2,13 @@
 
 import os
 import re
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import click
-from click.core import ParameterSource
 
 from wheelcheck.cli import options, rewriting
+from wheelcheck.cli.typed_options import is_typed, typed_options
 from wheelcheck.index.pinned_inputs import with_downloads
 from wheelcheck.model.settings import Settings
 from wheelcheck.repair.model import Outcome
@@ -19,6 +18,7 @@ from wheelcheck.targets.machine import Machine
 from wheelcheck.targets.policy.lowering import OLDEST_GLIBC
 from wheelcheck.targets.policy.tags import LinuxTag
 
+# The options that a hint's command sets, or has no use for.
 _NOT_REPEATED = (
     "plat",
     "rebind",
@@ -152,7 +152,7 @@ def command(
         raise click.UsageError("`--runtime` is for `--backport`")
     targets = target.read_targets()
     has_system = any(machine.libc_version for machine in targets.machines)
-    may_choose_tag = not (_is_typed("plat") or no_update_tags or has_system)
+    may_choose_tag = not (is_typed("plat") or no_update_tags or has_system)
     settings, configuration = rewrite.project.read(exclude, may_choose_tag)
     settings = replace(settings, targets=targets)
     tag = _chosen_tag(plat, target, settings)
@@ -181,7 +181,7 @@ def command(
         compression_level=level,
         source_date_epoch=rewriting.source_date_epoch(),
         dry_run=rewrite.dry_run,
-        repeated_options=tuple(_options_to_repeat(click.get_current_context())),
+        repeated_options=tuple(typed_options(lambda name: name not in _NOT_REPEATED)),
     )
     given = listed.with_inputs(rewrite.wheels, "WHEEL...")
     supply = rewrite.resources.for_supply(rewriting.cpu_scan_for(settings), not no_cache)
@@ -212,7 +212,7 @@ def _chosen_tag(plat: str, target: options.TargetFlags, settings: Settings) -> L
         if target.targets:
             raise WheelcheckError("no target says which C library it has; probe the nodes again")
         return rewriting.requested_tag(plat, settings)
-    if _is_typed("plat") and plat != "auto":
+    if is_typed("plat") and plat != "auto":
         raise click.UsageError("`--plat` and a target's system both choose the tag; give one")
     return None
 
@@ -234,20 +234,6 @@ def _with_a_system(machine: Machine, backport: bool) -> Machine:
     if not backport:
         raise click.UsageError("a wheelhouse is for a machine; give `--target` or `--plat`")
     return replace(machine, libc="glibc", libc_version=OLDEST_GLIBC)
-
-
-def _is_typed(option: str) -> bool:
-    return click.get_current_context().get_parameter_source(option) is ParameterSource.COMMANDLINE
-
-
-def _options_to_repeat(context: click.Context) -> Iterator[str]:
-    """The options that were typed, less those that a hint's command sets or has no use for."""
-    for option in context.command.params:
-        is_typed = _is_typed(option.name or "")
-        if is_typed and isinstance(option, click.Option) and option.name not in _NOT_REPEATED:
-            value = context.params[option.name or ""]
-            for item in value if option.multiple else [value]:
-                yield from [option.opts[0]] if option.is_flag else [option.opts[0], str(item)]
 
 
 def _split_search_path(text: str) -> tuple[str, ...]:

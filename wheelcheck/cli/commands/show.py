@@ -1,12 +1,19 @@
 """`wheelcheck show`"""
 
+import shlex
+from dataclasses import replace
 from pathlib import Path
 
 import click
 
 from wheelcheck.api import make_settings
+from wheelcheck.audit.backport_hints import as_argument
+from wheelcheck.audit.summary.wheel import WheelSummary
 from wheelcheck.cli import options
 from wheelcheck.cli.reporting import ReportFlags, report_options, write_reports
+from wheelcheck.cli.typed_options import repeated
+from wheelcheck.model.findings import NextStep
+from wheelcheck.targets.policy.tags import parse_linux_tag
 
 
 @click.command("show")
@@ -42,4 +49,17 @@ def command(
     """
     settings = make_settings(None, policy_file, exclude)
     audit = options.run_audit(inputs, settings, scan, estimates_stripping=True)
-    return write_reports(audit.with_trees(audit.show()) if tree else audit.show(), audit, reporting)
+    report = audit.with_trees(audit.show()) if tree else audit.show()
+    if any(map(_claims_too_much, report.wheels)):
+        rules = repeated("policy_file", "exclude")
+        check = shlex.join(["wheelcheck", "check", *map(as_argument, inputs), *rules])
+        report = replace(report, next_step=NextStep("see why a claimed tag is not earned", check))
+    return write_reports(report, audit, reporting)
+
+
+def _claims_too_much(wheel: WheelSummary) -> bool:
+    earned = parse_linux_tag(wheel.best_tag or "")
+    claims = (tag for name in wheel.claimed_tags if (tag := parse_linux_tag(name)) and tag.libc)
+    return bool(
+        earned and any(not earned.libc or earned.libc_version > c.libc_version for c in claims)
+    )

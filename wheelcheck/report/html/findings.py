@@ -1,6 +1,5 @@
 """The findings of the HTML page, and what was not checked or was ignored."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from wheelcheck.audit.run import Report
@@ -27,12 +26,12 @@ def findings(report: Report, verbose: bool) -> Html:
 
 def _alike(group: Sequence[Finding], report: Report, name_wheels: bool, verbose: bool) -> Html:
     severity, rule = group[0].severity, RULES[group[0].rule]
-    [(usual_hint, _)] = Counter(finding.hint for finding in group).most_common(1)
+    hints = {finding.hint for finding in group}
     entries = [
         element(
             "div.finding",
             _finding(finding, report, name_wheels, verbose),
-            _hint(finding.hint) if finding.hint != usual_hint else None,
+            _hint(finding.hint) if len(hints) > 1 else None,
         )
         for finding in group
     ]
@@ -40,7 +39,7 @@ def _alike(group: Sequence[Finding], report: Report, name_wheels: bool, verbose:
     count = element("span.quiet", counted(len(group), "finding")) if group[1:] else None
     body = [
         _first_few(entries, _MOST_OPEN, "of this rule"),
-        _hint(usual_hint),
+        _hint(*hints) if len(hints) == 1 else None,
         folded("About this rule", element("p", prose(f"{rule.summary} {rule.explanation}"))),
     ]
     if severity is Severity.NOTE:  # It changes no verdict, so it gets one line.

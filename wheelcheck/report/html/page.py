@@ -57,6 +57,7 @@ def to_html(report: Report, *, verbose: bool) -> str:
         element("p.quiet", f"wheelcheck {report.command}"),
         element("h1", element(f"span.verdict.{verdict}", verdict), " ", _context(report)),
         element("p", f"{formats.headline(report).capitalize()}."),
+        _next_step(report),
         element("nav", (element("a", t, href=f"#{anchor(t)}") for t in parts if parts[t])),
     )
     lines = [
@@ -75,6 +76,12 @@ def to_html(report: Report, *, verbose: bool) -> str:
         "</html>\n",
     ]
     return formats.to_ascii_markup("\n".join(lines))
+
+
+def _next_step(report: Report) -> Html:
+    if (step := report.next_step) is None:
+        return Html()
+    return element("p", element("b", "Next: "), f"{step.purpose}: ", element("code", step.command))
 
 
 def _context(report: Report) -> str:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from wheelcheck.audit.blocked import Blocker
 from wheelcheck.audit.run import Report
+from wheelcheck.report.text.next_step import shortened_hint
 from wheelcheck.report.text.page import Page
 from wheelcheck.support.wording import counted, listed
 
@@ -63,7 +64,7 @@ def write_blocked(page: Page, report: Report) -> None:
     page.wrapping_table(cells, wrapped=HEADS.index("why"))
     page.gap()
     for number, remedy in enumerate(remedies, 1):
-        page.line(remedy, f"({number}) ")
+        page.line(shortened_hint(page, remedy, report.next_step), f"({number}) ")
     if dependents := dependents_text(report.blocked):
         page.gap()
         page.line(dependents)

@@ -7,6 +7,7 @@ from wheelcheck.audit.run import Report
 from wheelcheck.model.evidence import ChainEvidence, LibraryEvidence
 from wheelcheck.model.findings import Finding, NotChecked, Severity
 from wheelcheck.report.omissions import in_few_lines
+from wheelcheck.report.text.next_step import shortened_hint, write_next_step
 from wheelcheck.report.text.page import Page
 from wheelcheck.support.wording import counted, listed
 
@@ -41,7 +42,7 @@ def write_alike(
         if finding.guess:
             page.line(finding.guess, "  guess: ")
         if following is None or following.hint != finding.hint:
-            page.line(finding.hint, "  hint: ")
+            page.line(shortened_hint(page, finding.hint, report.next_step), "  hint: ")
     if rest := len(findings) - len(shown):
         page.line(f"... and {rest:,} more of this rule; `-v` shows them all", "  ")
 
@@ -120,6 +121,8 @@ def tally(report: Report) -> str:
 
 
 def write_verdict(page: Page, report: Report, first: str = "") -> None:
+    """The verdict is the last line, where scripts look for it."""
+    write_next_step(page, report.next_step)
     page.gap()
     summary = "; ".join(filter(None, [first, tally(report)]))
     page.line(summary, f"{report.verdict}: ", colour=_VERDICT_COLOURS[report.verdict])

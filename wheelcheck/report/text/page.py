@@ -22,7 +22,9 @@ _NARROWEST_COLUMN = 34
 
 def _unbreakable(code: re.Match[str]) -> str:
     """A short command, or a whole one, stays on one line, so that it can be copied."""
-    is_whole = code[0].startswith(("`wheelcheck repair --backport ", "`conda create "))
+    is_whole = (
+        code[0].startswith(("`wheelcheck repair --backport ", "`conda ")) or " pip " in code[0]
+    )
     return code[0].replace(" ", "\0") if is_whole or len(code[0]) < 50 else code[0]
 
 
@@ -61,6 +63,10 @@ class Page:
         if colour:
             first = click.style(lead, fg=colour, bold=True) + first[len(lead) :]
         self._lines += [first, *rest]
+
+    def command(self, command: str) -> None:
+        """On one line however long, so that it can be pasted."""
+        self._lines.append(f"  {printable(command)}")
 
     def field(self, label: str, text: str) -> None:
         self.line(text, f"  {label:<11}")

@@ -34,14 +34,13 @@ def write_search_result(page: Page, result: SearchResult) -> None:
         )
     for install in result.installs:
         page.heading(f"For {install.platform}:")
-        # On one line however long, so that it can be pasted.
-        page.line("", f"  {install.command}")
+        page.command(install.command)
     for offer in result.backports:
         releases = listed((" ".join(pair) for pair in offer.releases.items()), 8)
         where = f" for {offer.platform}" if result.backports[1:] else ""
         page.gap()
         page.line(f"A backport would allow {releases}{where}, going by the tags of the wheels:")
-        page.line("", f"  {offer.command}")
+        page.command(offer.command)
 
 
 def _why_not_found(result: SearchResult) -> str:

@@ -3,6 +3,7 @@
 from wheelcheck.audit.run import Report
 from wheelcheck.report.text.facts import write_facts, write_sets
 from wheelcheck.report.text.matrix import write_fit
+from wheelcheck.report.text.next_step import write_next_step
 from wheelcheck.report.text.page import Page
 from wheelcheck.report.text.release_matrix import write_releases
 from wheelcheck.report.text.tree import write_trees
@@ -18,5 +19,6 @@ def write_text(page: Page, report: Report) -> None:
             write_trees(page, wheel.trees or ())
         write_sets(page, report)
         write_releases(page, report)
+        write_next_step(page, report.next_step)
     else:
         write_verdicts(page, report)

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Sequence
 
 from wheelcheck.loader.installation import Installation
+from wheelcheck.model.findings import NextStep
 from wheelcheck.scan.facts import Package
 
 
@@ -41,6 +42,10 @@ class Commands:
         origin = self._state.origin
         source = f" (it came from `{origin}`)" if origin.endswith(".whl") else ""
         return f"reinstall it{source}: `{self.reinstall()}`"
+
+    def reinstall_step(self) -> NextStep | None:
+        is_known = self._package.metadata or self._state.conda_package
+        return NextStep(f"reinstall {self.project}", self.reinstall()) if is_known else None
 
     def install(self, *requirements: str, upgrade: bool = False) -> str:
         if self.is_conda:

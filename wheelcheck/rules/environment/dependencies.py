@@ -10,7 +10,7 @@ from packaging.version import InvalidVersion, Version
 
 from wheelcheck.loader.installation import Installation
 from wheelcheck.model.evidence import FileEvidence, NameEvidence
-from wheelcheck.model.findings import Area, Breaks, Finding, Fix, Severity
+from wheelcheck.model.findings import Area, Breaks, Finding, Fix, NextStep, Severity
 from wheelcheck.rules.context import PackageContext
 from wheelcheck.rules.environment.commands import Commands
 from wheelcheck.rules.environment.installed_files import environments_of
@@ -115,6 +115,7 @@ def _built_for_later_numpy(
             # h5py, for one, imports such a module only if NumPy is new enough.
             severity=None if len(names) == sum(map(bool, needs.values())) else Severity.NOTE,
             hint=f"upgrade NumPy: `{numpy.install(f'numpy>={oldest}')}`",
+            cure=NextStep("upgrade NumPy", numpy.install(f"numpy>={oldest}")),
         )
 
 
@@ -152,6 +153,7 @@ def _unmet(package: Package, unmet: dict[str, str], commands: Commands) -> Findi
         f"it requires {listed(f'`{wanted}` ({fault})' for wanted, fault in unmet.items())}",
         map(NameEvidence, unmet),
         hint=f"run `{commands.install(*unmet)}`",
+        cure=NextStep("install what is required", commands.install(*unmet)),
     )
 
 

@@ -7,7 +7,16 @@ from collections.abc import Iterator, Sequence
 from wheelcheck.formats.zip.reader import DamagedMember
 from wheelcheck.loader.installation import Installation
 from wheelcheck.model.evidence import FileEvidence
-from wheelcheck.model.findings import Area, Breaks, Finding, Fix, NotChecked, Result, Severity
+from wheelcheck.model.findings import (
+    Area,
+    Breaks,
+    Finding,
+    Fix,
+    NextStep,
+    NotChecked,
+    Result,
+    Severity,
+)
 from wheelcheck.model.rules import Rule
 from wheelcheck.rules.context import PackageContext
 from wheelcheck.rules.environment.commands import Commands, in_turn
@@ -133,7 +142,11 @@ def _faults(package: Package, *kinds: Amiss) -> list[Fault]:
 
 
 def _gravest(
-    rule: Rule, package: Package, files: list[tuple[Severity, FileEvidence, str]], hint: str | None
+    rule: Rule,
+    package: Package,
+    files: list[tuple[Severity, FileEvidence, str]],
+    hint: str | None,
+    cure: NextStep | None = None,
 ) -> Iterator[Finding]:
     """One finding, for the files that matter most. Each comes with what is true of it."""
     for severity in Severity:
@@ -142,7 +155,9 @@ def _gravest(
             first, what = found[0]
             others = f", like {counted(len(files) - 1, 'other file')}" if files[1:] else ""
             message, evidence = f"`{first.name}` {what}{others}", (file for file, _ in found)
-            yield rule.finding(package, first.name, message, evidence, hint=hint, severity=severity)
+            yield rule.finding(
+                package, first.name, message, evidence, hint=hint, severity=severity, cure=cure
+            )
             return
 
 
@@ -164,7 +179,7 @@ def _gone(package: Package, commands: Commands) -> Iterator[Finding]:
         )
         for fault in _faults(package, Amiss.GONE, Amiss.DANGLING)
     ]
-    return _gravest(FILE_GONE, package, files, commands.reinstall_hint())
+    return _gravest(FILE_GONE, package, files, commands.reinstall_hint(), commands.reinstall_step())
 
 
 def _changed(package: Package, overwrites: Overwrites, commands: Commands) -> Iterator[Finding]:
@@ -192,7 +207,9 @@ def _changed(package: Package, overwrites: Overwrites, commands: Commands) -> It
                 files.append((Severity.NOTE, evidence, "differs from RECORD, but is older than it"))
             else:
                 files.append((Severity.WARNING, evidence, "has changed since it was installed"))
-    return _gravest(FILE_CHANGED, package, files, commands.reinstall_hint())
+    return _gravest(
+        FILE_CHANGED, package, files, commands.reinstall_hint(), commands.reinstall_step()
+    )
 
 
 def _why_unloadable(package: Package, member: Member) -> str | None:

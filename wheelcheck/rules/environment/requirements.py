@@ -4,7 +4,16 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from wheelcheck.model.evidence import Remark
-from wheelcheck.model.findings import Area, Breaks, Finding, Fix, NotChecked, Result, Severity
+from wheelcheck.model.findings import (
+    Area,
+    Breaks,
+    Finding,
+    Fix,
+    NextStep,
+    NotChecked,
+    Result,
+    Severity,
+)
 from wheelcheck.rules.rule_set import RuleSet
 from wheelcheck.support.wording import listed, quoted
 
@@ -132,11 +141,14 @@ def _check_lack(pick: "Pick", backport_command: str) -> Iterator[Result]:
     elif pick.version is None:
         yield REQUIREMENTS_CONFLICT.finding(pick.name, None, pick.problem, about=pick.project)
     else:
-        hint = NO_WHEEL.remedy
+        hint, cure = NO_WHEEL.remedy, None
         if pick.can_be_backported and backport_command:
             hint = f"`{backport_command}` tries a backport of the newer wheel. Without it: {hint}"
+            cure = NextStep(
+                "on a recent Linux, try to write wheels for the older system", backport_command
+            )
         message = f"{subject} has no wheel for the target: {pick.problem}"
-        yield NO_WHEEL.finding(pick.name, None, message, about=pick.project, hint=hint)
+        yield NO_WHEEL.finding(pick.name, None, message, about=pick.project, hint=hint, cure=cure)
     if pick.unknown_dependencies and (pick.source or pick.version):
         what = f"anything further that a build of {pick.project} would require"
         yield NotChecked(pick.name, what, "nothing is built")

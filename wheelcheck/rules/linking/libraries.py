@@ -188,7 +188,7 @@ def check_libraries(context: PlatformContext) -> Iterator[Result]:
         if context.package.environment and all(_may_be_in(context, unmet) for unmet in group):
             folders = _may_be_in(context, group[0])
             reason = (
-                f"it may be in {quoted(folders, joint='or')}, which the target does not describe; "
+                f"the loader also looks in {quoted(folders)}, which the target does not describe; "
                 "`wheelcheck probe --folder` adds a folder to a profile"
             )
             yield NotChecked(context.package.name, f"`{name}`", reason, tuple(folders))

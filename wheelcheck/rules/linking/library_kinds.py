@@ -20,13 +20,13 @@ _MOST_NAMED = 3
 def library_families(package: Package) -> set[str]:
     """The starts of names that several of the package's libraries share, such as `libQt6`."""
     sonames = {binary.elf.soname for binary in package.binaries if binary.elf.soname}
-    counts = Counter(map(_family, sonames))
+    counts = Counter(map(family_of, sonames))
     return {family for family, count in counts.items() if family and count > 1}
 
 
 def kind_of_library(name: str, families: set[str]) -> str:
     """Words that follow a number, such as "desktop libraries"."""
-    if (family := _family(name)) in families:
+    if (family := family_of(name)) in families:
         return f"further `{family}*` libraries"
     for kind, patterns in read_toml("libraries.toml")["kinds"].items():
         if any(fnmatchcase(name, pattern) for pattern in patterns):
@@ -67,7 +67,7 @@ def _libraries(parts: Sequence[Finding]) -> list[LibraryEvidence]:
     return list(map(LibraryEvidence, names_in(parts)))
 
 
-def _family(name: str) -> str:
+def family_of(name: str) -> str:
     """A version digit belongs to it, but the `3` of `libQt63DCore` does not."""
     start = re.match(r"lib[A-Za-z][a-z]+[0-9]?(?=[A-Z0-9_-])", name)
     return start[0] if start else ""

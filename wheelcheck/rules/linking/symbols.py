@@ -277,7 +277,9 @@ def check_symbols(context: PlatformContext) -> Iterator[Result]:
         yield from later_symbols(context, binary, later_musl)
         yield from later_bionic_symbols(context, binary, later_android)
     if unchecked:
-        reason = f"the symbols of {listed(sorted(without_table))} are not known"
+        reason = (
+            f"the symbols of {listed(sorted(without_table))} are not known, and may include them"
+        )
         what = counted(len(unchecked), "symbol")
         summary = "symbols from outside libraries", "those libraries are not among the inputs"
         names = tuple(sorted(unchecked))
