@@ -29,7 +29,7 @@ def good(tmp_path_factory):
         (NAME, b"\n<!DOCTYPE html><h1>404", "error page"),
         (NAME, b'{"error": "denied"}', "error page"),
         (NAME, b"version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"),
-        ("demo-1.0.tar.gz", gzip.compress(b"x"), "tar data is damaged"),
+        ("demo-1.0.tar.gz", gzip.compress(b"x", mtime=0), "tar data is damaged"),
         ("demo.dylib", b"\xcf\xfa\xed\xfe" + bytes(60), "macOS"),
         ("notes.txt", b"hello", "not a wheel, a jar or an ELF file"),
     ],
