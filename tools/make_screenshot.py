@@ -21,7 +21,7 @@ def take_screenshot(folder: Path) -> None:
     chromium += ["--no-sandbox"] * (os.geteuid() == 0)  # Chromium refuses root otherwise.
     page = (folder / "report.html").resolve(strict=True).as_uri()
     subprocess.run(
-        [*chromium, "--window-size=1100,860", f"--screenshot={PICTURE}", page], check=True
+        [*chromium, "--window-size=1100,746", f"--screenshot={PICTURE}", page], check=True
     )
 
 
