@@ -58,7 +58,7 @@ def demands(**changes: Any) -> LoadDemands:
         static_tls_symbols=frozenset(),
         float_mode_setter=None,
     )
-    return replace(harmless, **changes)
+    return harmless._replace(**changes)
 
 
 def binary(

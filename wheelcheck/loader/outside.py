@@ -1,7 +1,6 @@
 """Facts about files that belong to no package: a site's libraries, or an interpreter."""
 
 import stat
-from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -46,7 +45,7 @@ def recorded_library(library: NodeLibrary, arch: str) -> Binary:
     elf = ElfFacts(
         kind=ElfKind.LIBRARY,
         arch=arch,
-        demands=replace(_NO_DEMANDS, tls_size=tls, own_tls_is_static=tls > 0),
+        demands=_NO_DEMANDS._replace(tls_size=tls, own_tls_is_static=tls > 0),
         libc=None,
         interpreter=None,
         soname=library.soname,

@@ -2,8 +2,9 @@
 
 import copy
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 from wheelcheck.formats.elf.android import ANDROID, BIONIC_LIBRARIES
 from wheelcheck.formats.elf.facts import ElfKind
@@ -17,8 +18,7 @@ from wheelcheck.targets.policy.platform import is_musl_itself
 INTERPRETER_LIBRARIES = ("libpthread.so.0", "libdl.so.2", "libm.so.6", "libc.so.6")
 
 
-@dataclass(frozen=True)
-class Need:
+class Need(NamedTuple):
     """One DT_NEEDED entry, and what came of it."""
 
     needer: Binary
@@ -30,8 +30,7 @@ class Need:
     missed_with: tuple[TokenValues, ...] = ()
 
 
-@dataclass(frozen=True)
-class FoundFile:
+class FoundFile(NamedTuple):
     """A file at which the search for a name ends."""
 
     via: FoundBy
@@ -60,6 +59,11 @@ class Load:
     @cached_property
     def outside(self) -> list[str]:
         return [name for name, found in self.names.items() if found is None]
+
+    @cached_property
+    def all_outside(self) -> tuple[str, ...]:
+        """The system libraries that its symbols can bind to, in the order of lookup."""
+        return tuple(dict.fromkeys([*self.global_outside, *self.outside]))
 
     @cached_property
     def visible(self) -> tuple[Binary, ...]:
@@ -142,7 +146,7 @@ class Process:
         The two must have the same needs and search the same folders, and nothing may need either.
         """
         first, twin = load.root, self.copy()
-        needs = {root: [replace(need, needer=root) for need in load.needs[first]], **load.needs}
+        needs = {root: [need._replace(needer=root) for need in load.needs[first]], **load.needs}
         del needs[first]
         names = {**load.names}
         if first.elf.soname in names:
@@ -217,7 +221,7 @@ class Process:
         if is_global:
             added = {file: load.root for file in load.needs if file not in self._global_files}
             self._global_files = self._global_files | added
-            self._global_outside = tuple(dict.fromkeys([*self._global_outside, *load.outside]))
+            self._global_outside = load.all_outside
         return load
 
     def _answer_to_soname(self, binary: Binary, load: Load) -> None:

@@ -48,6 +48,9 @@ class Binding(NamedTuple):
     without_table: tuple[str, ...] = ()
 
 
+_BOUND = Binding(BindingOutcome.BOUND)
+
+
 def _not_checked(*without_table: str) -> Binding:
     return Binding(BindingOutcome.NOT_CHECKED, without_table=without_table)
 
@@ -100,9 +103,9 @@ class SystemScope:
         return library in self._scope or library in self._outside
 
     def bind(self, symbol: Import) -> Binding:
-        if symbol not in self._bindings:
-            self._bindings[symbol] = self._bind(symbol)
-        return self._bindings[symbol]
+        if (binding := self._bindings.get(symbol)) is None:
+            binding = self._bindings[symbol] = self._bind(symbol)
+        return binding
 
     def bind_past_bundled(self, symbol: Import) -> Binding:
         """Bind a versioned symbol that the bundled library which should define it lacks."""
@@ -119,7 +122,7 @@ class SystemScope:
         sees_python = self._embeds_python or (self._in_interpreter and not is_android)
         if sees_python and PYTHON_SYMBOL.match(symbol.name):
             if not (self._python and python_lacks(self._python, symbol.name)):
-                return Binding(BindingOutcome.BOUND)
+                return _BOUND
             if self._unknown:
                 return _not_checked(*self._unknown)
             version = f"{self._python[0]}.{self._python[1:]}"
@@ -132,6 +135,8 @@ class SystemScope:
             return _not_checked(f"{self._platform.libc} on {self._platform.arch}")
         if symbol.version:
             return self._bind_versioned(symbol)
+        if self._untabled and not self._libraries_with(symbol.name):
+            return _not_checked(*self._untabled)
         binding = self._bind_on_each_release(symbol)
         if binding.outcome is not BindingOutcome.BOUND and self._untabled:
             return _not_checked(*self._untabled)
@@ -145,7 +150,7 @@ class SystemScope:
             has_libm = "libm.so" in self._outside or self._embeds_python or self._untabled
             if found.library == "libm.so" and not has_libm:
                 return Binding(BindingOutcome.UNDEFINED, found.library)
-            return Binding(BindingOutcome.BOUND)
+            return _BOUND
         if PYTHON_SYMBOL.match(name) and not self._unknown:
             return Binding(BindingOutcome.NO_LIBPYTHON)
         # The system's other libraries hold none of bionic's functions.
@@ -171,10 +176,10 @@ class SystemScope:
                 return Binding(BindingOutcome.DROPPED, version=dotted(gap))
         since = musl.since.get(name)
         if since is not None and since <= (_FIRST_MUSL_1_2 if release == (1, 2) else release):
-            return Binding(BindingOutcome.BOUND)
+            return _BOUND
         in_zlib = name in symbol_table(arch, _ZLIB)
         if in_zlib and _ZLIB in self._outside:
-            return Binding(BindingOutcome.BOUND)
+            return _BOUND
         if since is not None and not self._untabled:
             return Binding(BindingOutcome.LATER_MUSL, version=dotted(since))
         if self._untabled:
@@ -189,21 +194,22 @@ class SystemScope:
         if symbol.library not in self._tabled:
             return _not_checked(symbol.library)
         if self._platform.supports(symbol.version) is not Support.YES:
-            return Binding(
-                BindingOutcome.BOUND
-            )  # The version need is the fault, and is judged apart.
+            return _BOUND  # The version need is the fault, and is judged apart.
         table = symbol_table(self._platform.arch, symbol.library)
         if table.keeps(symbol.name, symbol.version, self._platform.libc_version):
-            return Binding(BindingOutcome.BOUND)
+            return _BOUND
         family, since = split_version(symbol.version)
         past_tables = since is None or (family == "GLIBC" and since > self._newest)
         if past_tables and not self._providers(symbol, self._newest, self._scope):
             return _not_checked(symbol.version)
         return self._bind_on_each_release(symbol)
 
-    def _bind_on_each_release(self, symbol: Import) -> Binding:
+    def _libraries_with(self, name: str) -> list[str]:
         arch = self._platform.arch
-        libraries = [name for name in self._scope if symbol.name in symbol_table(arch, name)]
+        return [library for library in self._scope if name in symbol_table(arch, library)]
+
+    def _bind_on_each_release(self, symbol: Import) -> Binding:
+        libraries = self._libraries_with(symbol.name)
         providers = {r: self._providers(symbol, r, libraries) for r in self._releases}
         doubt = None
         for release, found in providers.items():
@@ -213,7 +219,7 @@ class SystemScope:
                 doubt = doubt or Binding(BindingOutcome.UP_TO_INTERPRETER, library)
             else:
                 return self._explain_failure(symbol, release, libraries)
-        return doubt or Binding(BindingOutcome.BOUND)
+        return doubt or _BOUND
 
     def _providers(self, symbol: Import, release: VersionNumber, libraries: list[str]) -> list[str]:
         arch = self._platform.arch
@@ -278,5 +284,4 @@ _shared_scope = lru_cache(maxsize=256)(SystemScope)
 
 
 def system_scope(load: Load, platform: Platform) -> SystemScope:
-    outside = tuple(dict.fromkeys([*load.global_outside, *load.outside]))
-    return _shared_scope(platform, outside, load.in_interpreter, load.process.python or "")
+    return _shared_scope(platform, load.all_outside, load.in_interpreter, load.process.python or "")

@@ -17,6 +17,7 @@ from wheelcheck.loader.grouping import pins
 from wheelcheck.loader.installation import Installation
 from wheelcheck.loader.links import Links
 from wheelcheck.loader.process import Load, Process
+from wheelcheck.model.findings import Result
 from wheelcheck.model.settings import Settings
 from wheelcheck.scan.facts import Binary, Package, PackageForm
 from wheelcheck.sources.installed.environment import Environment
@@ -70,6 +71,11 @@ class PackageContext:
             python = installation.environment.python if installation.environment else None
             _MODULES[installation] = PythonModules(installation.packages, python)
         return _MODULES[installation]
+
+    @cached_property
+    def results_on(self) -> dict[Platform, list[Result]]:
+        """All that the linking rules have said of it, on each platform where they have finished."""
+        return {}
 
     @cached_property
     def loads(self) -> list[Load]:

@@ -15,7 +15,7 @@ def with_encryption(member: Member, read_head: Callable[[], bytes]) -> Member:
     if not member.name.lower().endswith((".py", ".pye")):
         return member
     head = read_head()
-    if _PYARMOR.search(head):
+    if b"__pyarmor_" in head and _PYARMOR.search(head):
         return member._replace(encrypted_by="PyArmor")
     if _PYE_BEGIN in head and (_PYE_END in head or member.size > len(head)):
         return member._replace(encrypted_by="SourceDefender")

@@ -7,8 +7,8 @@ not count. Symbol versions are no help: `OPENSSL_3.0.0` names an interface that 
 import posixpath
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple
 
 from wheelcheck.cpu.constant_functions import constant_results
 from wheelcheck.formats.elf.constants import constant_ranges
@@ -21,8 +21,7 @@ _AROUND = 64  # How much of the text before and after a marker is looked at.
 _MOST_PLACES = 20_000
 
 
-@dataclass(frozen=True)
-class _Text:
+class _Text(NamedTuple):
     """A constant, as a pattern with `{}` for the release. Two that disagree tell nothing."""
 
     pattern: str
@@ -42,8 +41,7 @@ class _Text:
         return found.pop() if len(found) == 1 else None
 
 
-@dataclass(frozen=True)
-class _VersionFunction:
+class _VersionFunction(NamedTuple):
     """A function that only gives constants, and how the library packs its release into them."""
 
     name: str

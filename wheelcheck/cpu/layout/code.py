@@ -7,7 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from wheelcheck.cpu.layout.symbols import sized_functions
-from wheelcheck.cpu.layout.unwind import frames_in_section, indexed_frames, length_in_frame
+from wheelcheck.cpu.layout.unwind import FrameEntries, frames_in_section, indexed_frames
 from wheelcheck.formats.elf.dynamic import Dynamic
 from wheelcheck.formats.elf.image import PF_X, SHF_EXECINSTR, ElfImage
 
@@ -37,6 +37,7 @@ class MachineCode:
         self._lengths: dict[int, int] = {}
         # Starts are kept relative to `_base`, as the unwind table has them.
         self._base, starts, self._frames = indexed_frames(self.image)
+        self._entries = FrameEntries(self.image, self._base)
         self._starts: Sequence[int] = starts
         self._read_lengths = [0] * len(starts)  # Most are asked for two or three times.
         if not all(map(operator.lt, starts, islice(starts, 1, None))) or self._mostly_unlisted():
@@ -59,8 +60,7 @@ class MachineCode:
         if not self._frames:
             return self._lengths[self._starts[index]]
         if not (length := self._read_lengths[index]):
-            start, frame = self._starts[index], self._frames[index]
-            length = length_in_frame(self.image, self._base, start, frame)
+            length = self._entries.length(self._starts[index], self._frames[index])
             self._read_lengths[index] = length
         return length
 

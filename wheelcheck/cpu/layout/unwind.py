@@ -26,23 +26,36 @@ def indexed_frames(image: ElfImage) -> tuple[int, Sequence[int], Sequence[int]]:
     return segment.address, pairs[0::2], pairs[1::2]
 
 
-def length_in_frame(image: ElfImage, base: int, start: int, frame: int) -> int:
-    """A function's length, or 0 if its frame entry is damaged.
+class FrameEntries:
+    """Those that `indexed_frames` leads to, by their distance from `base`."""
 
-    The entry repeats the start, which shows the width of its fields without reading its CIE.
-    """
-    load = image.load_at(base + frame)
-    if load is not None:
-        at = base + frame + 8 - load.address + load.offset
+    def __init__(self, image: ElfImage, base: int) -> None:
+        self._image, self._base = image, base
+        # The entries nearly always lie in one segment, so the last one is remembered.
+        self._in_segment, self._shift = range(0), 0
+
+    def length(self, start: int, frame: int) -> int:
+        """A function's length, or 0 if its frame entry is damaged.
+
+        The entry repeats the start, which shows the width of its fields without reading its CIE.
+        """
+        image = self._image
+        if frame not in self._in_segment:
+            if (load := image.load_at(self._base + frame)) is None:
+                return 0
+            first = load.address - self._base
+            self._in_segment, self._shift = (
+                range(first, first + load.file_size),
+                load.offset - first,
+            )
+        at = frame + 8 + self._shift
         for layout in (_NARROW, _WIDE):
             if at + layout.size <= image.size:
                 distance, length = layout.unpack_from(image.data, at)
-                if frame + 8 + distance == start:
-                    # Half of a wide, negative distance also reads as the narrow one.
-                    if layout is _NARROW and length == 0xFFFFFFFF:
-                        continue
+                # Half of a wide, negative distance also reads as the narrow one.
+                if frame + 8 + distance == start and (length != 0xFFFFFFFF or layout is _WIDE):
                     return int(length)
-    return 0
+        return 0
 
 
 def frames_in_section(image: ElfImage) -> Iterator[tuple[int, int]]:

@@ -1,6 +1,6 @@
 """What Android's loader looks at in a file, and other loaders do not."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from wheelcheck.formats.elf.dynamic import Dynamic, DynamicTag
 from wheelcheck.formats.elf.image import ElfImage
@@ -13,8 +13,7 @@ _NT_ANDROID_TYPE_IDENT = 1
 _DF_1_GLOBAL = 2
 
 
-@dataclass(frozen=True)
-class AndroidFacts:
+class AndroidFacts(NamedTuple):
     api_level: int | None = None  # The one that it was compiled for.
     gnu_hash_only: bool = False
     packed_table: bool = False  # It has DT_ANDROID_REL or DT_ANDROID_RELA.

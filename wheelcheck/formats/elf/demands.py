@@ -1,9 +1,9 @@
 """What a file asks of the process that loads it, besides libraries and symbols."""
 
 import re
-from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import pairwise
+from typing import NamedTuple
 
 from wheelcheck.formats.elf.architectures import Architecture
 from wheelcheck.formats.elf.dynamic import Dynamic, DynamicTag
@@ -42,8 +42,7 @@ class Stack(Enum):
     UNSTATED = auto()  # There is no PT_GNU_STACK header.
 
 
-@dataclass(frozen=True)
-class LoadDemands:
+class LoadDemands(NamedTuple):
     segments: tuple[Segment, ...]
     stack: Stack
     text_relocations: bool

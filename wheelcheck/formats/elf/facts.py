@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Any
 
 from wheelcheck.formats.elf.android import (
     ANDROID,
@@ -18,6 +19,7 @@ from wheelcheck.formats.elf.image import ElfImage, MalformedElf, text_of
 from wheelcheck.formats.elf.linkage import (
     Exports,
     Import,
+    as_imports,
     read_exports,
     read_imports,
     read_inline_exports,
@@ -87,6 +89,14 @@ class ElfFacts:
     @property
     def is_static(self) -> bool:
         return self.kind is ElfKind.PROGRAM and self.interpreter is None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Workers send these back. `pickle` is slow with named tuples, and imports are many."""
+        return {**vars(self), "imports": tuple(zip(*self.imports, strict=True))}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        imports = as_imports(zip(*state["imports"], strict=True))
+        vars(self).update(state, imports=imports)
 
     def suits(self, libc: str) -> bool:
         """Whether it may be for a C library. A plain `libc.so` is musl's name and bionic's."""

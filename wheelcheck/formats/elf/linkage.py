@@ -1,7 +1,7 @@
 """The symbols that a file takes from other files and offers to them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import repeat
 from typing import NamedTuple
 
@@ -49,6 +49,11 @@ class Definition(NamedTuple):
 Exports = Mapping[str, tuple[Definition, ...]]
 
 
+def as_imports(rows: Iterable[tuple[str, str, str, bool]]) -> tuple[Import, ...]:
+    """Without a call of Python code for each."""
+    return tuple(map(tuple.__new__, repeat(Import), rows))
+
+
 def read_imports(dynamic: Dynamic, arch: Architecture | None) -> tuple[Import, ...]:
     uses, needs = dynamic.relocation_uses, dynamic.version_needs
     used = dynamic.used_symbols
@@ -59,7 +64,7 @@ def read_imports(dynamic: Dynamic, arch: Architecture | None) -> tuple[Import, .
         if (not symbol.defined or index in copied) and symbol.name and symbol.binding != STB_LOCAL:
             library, version, _ = needs.get(symbol.version & ~VERSION_HIDDEN) or ("", "", False)
             rows.add((symbol.name, version, library, index in used and symbol.binding != STB_WEAK))
-    return tuple(map(tuple.__new__, repeat(Import), sorted(rows)))
+    return as_imports(sorted(rows))
 
 
 def read_inline_exports(dynamic: Dynamic) -> Mapping[str, bool]:

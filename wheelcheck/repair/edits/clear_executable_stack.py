@@ -33,7 +33,7 @@ class ClearExecutableStack(OptInEdit):
         return ["clear the executable stack flag"]
 
     def predict(self, elf: ElfFacts) -> ElfFacts:
-        return replace(elf, demands=replace(elf.demands, stack=Stack.PLAIN))
+        return replace(elf, demands=elf.demands._replace(stack=Stack.PLAIN))
 
     def apply(self, copy: WorkingCopy) -> None:
         copy.final_writes.append(WritableElf.clear_executable_stack)

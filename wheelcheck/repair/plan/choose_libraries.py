@@ -2,7 +2,7 @@
 
 import posixpath
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -239,7 +239,7 @@ class _SupplyPlanner:
             return []
         load, need = wanted.start
         found = possible_suppliers(
-            self._context, load, replace(need, name=wanted.name), by_name=True
+            self._context, load, need._replace(name=wanted.name), by_name=True
         )
         return found.names if found else ()
 

@@ -36,7 +36,14 @@ PLATFORM_RULE_SETS = (
 
 
 def check_platform(context: PackageContext, platform: Platform) -> Iterator[Result]:
-    on_platform = PlatformContext(context, platform)
+    """The tag that a package claims is mostly the one that it earns, so the results are kept."""
+    if platform in context.results_on:
+        yield from context.results_on[platform]
+        return
+    on_platform, results = PlatformContext(context, platform), []
     for rule_set in PLATFORM_RULE_SETS:
         for check in rule_set.platform_checks:
-            yield from check(on_platform)
+            for result in check(on_platform):
+                results.append(result)
+                yield result
+    context.results_on[platform] = results

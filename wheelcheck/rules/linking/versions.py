@@ -275,13 +275,14 @@ def check_bundled_versions(context: PlatformContext) -> Iterator[Finding]:
         lacking: dict[Binary, set[VersionNeed]] = {}
         orphaned: dict[str, set[VersionNeed]] = {}
         for load in context.links.distinct_loads_of(binary):
+            scope = system_scope(load, context.platform)
             for need in binary.elf.version_needs:
                 if library := load.names.get(need.library):
                     # One that only needs versions draws a mere warning from the loader.
                     lenient = not library.elf.versions and library.elf.version_needs
                     if need.version not in library.elf.versions and not (need.weak or lenient):
                         lacking.setdefault(library, set()).add(need)
-                elif not system_scope(load, context.platform).may_hold(need.library):
+                elif not scope.may_hold(need.library):
                     orphaned.setdefault(need.library, set()).add(need)
         for library, needs in lacking.items():
             versions = sorted((need.version for need in needs), key=version_order)
