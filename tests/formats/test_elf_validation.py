@@ -14,7 +14,7 @@ from wheelcheck.formats.elf.dynamic import Dynamic
 from wheelcheck.formats.elf.dynamic import DynamicTag as Tag
 from wheelcheck.formats.elf.facts import read_facts
 from wheelcheck.formats.elf.image import ElfImage, MalformedElf
-from wheelcheck.formats.elf.relocations import RelocationTable
+from wheelcheck.formats.elf.relocations import RelocationTable, distinct_uses
 from wheelcheck.formats.elf.validation.ranges import AddressRanges
 from wheelcheck.formats.elf.validation.validate import validate
 
@@ -161,4 +161,5 @@ def test_mips64_keeps_the_symbol_first_in_either_byte_order(order):
     header = struct.pack(f"{order}16sHH44x", ident, 3, EM_MIPS)
     raw = struct.pack(f"{order}QI4B", 0x1000, 5, 0, 0, 18, 3)
 
-    assert RelocationTable(ElfImage(header), raw, with_addends=False).uses() == {(5, 3)}
+    table = RelocationTable(ElfImage(header), raw, with_addends=False)
+    assert list(distinct_uses([table])) == [(5, 3)]

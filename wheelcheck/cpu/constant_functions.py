@@ -23,7 +23,7 @@ _ZERO_REGISTER = 31
 def constant_results(dynamic: Dynamic, function: str) -> tuple[int, ...]:
     """What it returns, or else what it stores through its three arguments. Empty if unknown."""
     image = dynamic.image
-    symbol = next((s for s in dynamic.symbols if s.name == function and s.defined), None)
+    symbol = dynamic.symbols.definition(function)
     if symbol is None or image.bits != 64 or image.load_at(symbol.value) is None:
         return ()
     start = image.offset_of(symbol.value)

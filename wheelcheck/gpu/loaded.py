@@ -36,7 +36,7 @@ def stubs_by_symbol(image: ElfImage) -> set[str]:
 def stubs_by_function_name(dynamic: Dynamic) -> set[str]:
     """The libraries that have a stub in a stripped file, from the names passed to `dlsym`."""
     # A name that the file imports is bound by the loader, not by a stub.
-    bound = dynamic.undefined_names
+    bound = dynamic.symbols.undefined_names
     return {
         row["library"]
         for row in _stub_table().values()

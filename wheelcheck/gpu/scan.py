@@ -22,7 +22,7 @@ def scan_gpu(dynamic: Dynamic, name: str) -> FileGpu:
     facts = FileGpu(linked=_gpu_libraries(dynamic.needed), bundled_as=_own_name(dynamic, name))
     facts = _with_device_code(facts, dynamic)
     search_path = dynamic.text(DynamicTag.RUNPATH) or dynamic.text(DynamicTag.RPATH) or ""
-    if "dlopen" in dynamic.undefined_names:
+    if "dlopen" in dynamic.symbols.undefined_names:
         facts = _with_loaded_libraries(facts, dynamic, search_path)
     if facts.stubs or facts.static_cudart or facts.linked or facts.bundled_as or facts.fatbins:
         majors = [int(major) for major in re.findall(r"nvidia/cu(\d\d)/", search_path)]

@@ -28,6 +28,7 @@ def scan_elf(member: Member, data: bytes | mmap.mmap, options: ScanOptions) -> S
         dynamic = Dynamic(image)
         elf = read_facts(dynamic)
         validate(dynamic, elf)
+        image.release()
         if options.linking_only:
             return member, Binary(member, elf, FileCpu(elf.arch), NO_GPU)
         gpu = scan_gpu(dynamic, member.name)

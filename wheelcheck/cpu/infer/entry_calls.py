@@ -14,7 +14,7 @@ from wheelcheck.cpu.infer.load_path import Site
 from wheelcheck.cpu.layout.code import MachineCode
 from wheelcheck.cpu.layout.pointers import Pointers
 from wheelcheck.cpu.layout.roots import Roots
-from wheelcheck.formats.elf.dynamic import Symbol
+from wheelcheck.formats.elf.symbols import Symbol
 
 _MAX_FUNCTIONS, _MAX_BYTES = 256, 256 << 10
 _STRUCT_BYTES = 64  # Variables within this many bytes may be fields of one structure.

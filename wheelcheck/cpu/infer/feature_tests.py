@@ -7,7 +7,7 @@ from wheelcheck.cpu.decode.traits import FEATURE_TEST
 from wheelcheck.cpu.infer.prevalence import LARGE_FILE
 from wheelcheck.cpu.layout.code import MachineCode
 from wheelcheck.cpu.layout.pointers import Pointers
-from wheelcheck.formats.elf.dynamic import STT_GNU_IFUNC, Dynamic
+from wheelcheck.formats.elf.dynamic import Dynamic
 from wheelcheck.formats.elf.image import PF_W
 
 # Not `__getauxval`: outline atomics put that into nearly every aarch64 file.
@@ -29,11 +29,8 @@ def has_feature_test(dynamic: Dynamic, code: MachineCode, isa: Isa, pointers: Po
     image = dynamic.image
     if code.size > LARGE_FILE or pointers.resolvers:
         return True
-    for symbol in dynamic.symbols:
-        if symbol.name in _FEATURE_TEST_SYMBOLS or (
-            symbol.type == STT_GNU_IFUNC and symbol.defined
-        ):
-            return True
+    if dynamic.symbols.indirect or not _FEATURE_TEST_SYMBOLS.isdisjoint(dynamic.symbols.names):
+        return True
     if image.machine == "EM_X86_64" and _has_cpuid(code, isa):
         return True
     section = image.section(".rodata")

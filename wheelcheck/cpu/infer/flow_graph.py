@@ -9,7 +9,7 @@ from wheelcheck.cpu.decode.x86_steps import TracedInstruction, steps
 from wheelcheck.cpu.infer.load_path import NEVER_RETURNS, Site
 from wheelcheck.cpu.layout.code import MachineCode
 from wheelcheck.cpu.layout.pointers import Pointers
-from wheelcheck.formats.elf.dynamic import Symbol
+from wheelcheck.formats.elf.symbols import Symbol
 
 _COST_OF_BLOCK = 8  # A unit is about the work of following one instruction.
 _BYTES_PER_UNIT = 16

@@ -14,7 +14,7 @@ from wheelcheck.cpu.decode.traits import EXITS, REPORTED
 from wheelcheck.cpu.layout.code import MachineCode
 from wheelcheck.cpu.layout.pointers import Pointers
 from wheelcheck.cpu.layout.roots import Roots
-from wheelcheck.formats.elf.dynamic import Symbol
+from wheelcheck.formats.elf.symbols import Symbol
 
 _DEEPEST_CALL = 40
 _COST_OF_BLOCK, _COST_OF_VISIT = 64, 16  # As bytes to decode.

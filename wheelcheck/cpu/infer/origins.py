@@ -20,7 +20,7 @@ from wheelcheck.cpu.decode.x86_steps import (
     TracedInstruction,
 )
 from wheelcheck.cpu.layout.pointers import Pointers
-from wheelcheck.formats.elf.dynamic import Symbol
+from wheelcheck.formats.elf.symbols import Symbol
 
 # Origins, as bits. A value without any was computed from constants.
 ARGUMENT = 1

@@ -43,7 +43,7 @@ from wheelcheck.cpu.infer.origins import (
 )
 from wheelcheck.cpu.layout.code import MachineCode
 from wheelcheck.cpu.layout.pointers import Pointers
-from wheelcheck.formats.elf.dynamic import Symbol
+from wheelcheck.formats.elf.symbols import Symbol
 
 # The walk is repeated to each of these depths, so that a large callee cannot use up the budget
 # before its neighbours are read.

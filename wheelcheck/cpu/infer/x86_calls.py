@@ -17,7 +17,8 @@ from wheelcheck.cpu.layout.pointers import Pointers
 from wheelcheck.cpu.layout.roots import ModuleMethod, Roots
 from wheelcheck.cpu.linked_calls import is_system_library
 from wheelcheck.cpu.variants import functions_with_fallback, names_a_feature
-from wheelcheck.formats.elf.dynamic import STT_FUNC, Dynamic, Symbol
+from wheelcheck.formats.elf.dynamic import Dynamic
+from wheelcheck.formats.elf.symbols import STT_FUNC, Symbol
 
 # In the units of `FlowGraphs.spend`. Most files have no feature that is in doubt, and are only
 # walked to see which other files they call.
@@ -84,7 +85,8 @@ def unguarded_calls(
         replaced = _replaced_methods(code, roots)
         entries = [entry for entry in entries if entry not in replaced]
     entered = {what: need for entry in entries for what, need in found.get(entry, {}).items()}
-    imports = (s.name for s in dynamic.symbols if not s.defined and _may_be_bundled(s, dynamic))
+    undefined = map(dynamic.symbols.__getitem__, dynamic.symbols.undefined)
+    imports = (symbol.name for symbol in undefined if _may_be_bundled(symbol, dynamic))
     return Calls(
         _facts(entered, reduce(or_, (assembly.reached_from.get(at, 0) for at in entries), 0)),
         tuple(

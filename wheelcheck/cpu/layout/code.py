@@ -1,6 +1,7 @@
 """The executable bytes of a file, and the functions that they divide into."""
 
 import operator
+from array import array
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -16,7 +17,7 @@ _LONGEST_UNLISTED = 4096
 _FEW_FUNCTIONS = 256
 _PADDING = 15  # Functions are usually aligned to 16 bytes.
 _PAGES_PER_READ = 128 << 10  # The kernel maps the neighbours of a page along with it.
-_RESIDENT_LIMIT = 32 << 20
+_RESIDENT_LIMIT = 16 << 20
 
 
 class Region(NamedTuple):
@@ -39,7 +40,7 @@ class MachineCode:
         self._base, starts, self._frames = indexed_frames(self.image)
         self._entries = FrameEntries(self.image, self._base)
         self._starts: Sequence[int] = starts
-        self._read_lengths = [0] * len(starts)  # Most are asked for two or three times.
+        self._read_lengths = array("Q", [0]) * len(starts)  # Most are asked for two or three times.
         if not all(map(operator.lt, starts, islice(starts, 1, None))) or self._mostly_unlisted():
             self._merge_other_sources(dynamic)
         self.count = len(self._starts)

@@ -1,14 +1,18 @@
 """What the pointers in a file's data hold once the loader has relocated them."""
 
-from bisect import bisect_left, bisect_right
+from array import array
+from bisect import bisect_right
+from collections.abc import Sequence
 from functools import cached_property
 
 from wheelcheck.cpu.decode.isa import Isa
-from wheelcheck.formats.elf.dynamic import STT_GNU_IFUNC, Dynamic, Symbol
+from wheelcheck.formats.elf.dynamic import Dynamic
 from wheelcheck.formats.elf.image import PF_W
 from wheelcheck.formats.elf.relocations import Relocation, RelocationTable
+from wheelcheck.formats.elf.symbols import STT_GNU_IFUNC, Symbol
 
 _DT_RELACOUNT = 0x6FFFFFF9
+_LONGEST_RUN = 1 << 17  # Sorting takes some 80 bytes for each position.
 
 
 class Pointers:
@@ -19,20 +23,22 @@ class Pointers:
         self._relro = self._image.segment("PT_GNU_RELRO")
         # Linkers put the relative relocations first, sorted, and say how many there are.
         relative = dynamic.values.get(_DT_RELACOUNT, 0)
-        self._tables: list[tuple[RelocationTable, int, dict[int, int]]] = []
+        # Runs of positions in a table, each in order of address.
+        self._runs: list[tuple[RelocationTable, Sequence[int]]] = []
         for table in dynamic.relocations:
             count = len(table.addresses)
             head, relative = min(relative, count), 0
-            rest = dict(zip(table.addresses[head:], range(head, count), strict=True))
-            self._tables.append((table, head, rest))
+            for first in range(head, count, _LONGEST_RUN):
+                run = range(first, min(first + _LONGEST_RUN, count))
+                self._runs.append((table, array("I", sorted(run, key=table.addresses.__getitem__))))
+            if head:
+                self._runs.append((table, range(head)))
 
     def _relocation(self, address: int) -> Relocation | None:
-        for table, head, rest in self._tables:
-            if address in rest:
-                return table[rest[address]]
-            index = bisect_left(table.addresses, address, 0, head)
-            if index < head and table.addresses[index] == address:
-                return table[index]
+        for table, run in self._runs:
+            after = bisect_right(run, address, key=table.addresses.__getitem__)
+            if after and table.addresses[run[after - 1]] == address:
+                return table[run[after - 1]]
         return None
 
     def stored(self, address: int) -> int | None:
@@ -86,9 +92,5 @@ class Pointers:
     def resolvers(self) -> list[int]:
         """The functions that the loader calls to fill in pointers."""
         kind = self._isa.IRELATIVE
-        return [
-            table[index].addend or 0
-            for table, _, rest in self._tables
-            for index in rest.values()
-            if table.infos[index] == kind
-        ]
+        tables = self._dynamic.relocations if kind in self._dynamic.relocation_uses else ()
+        return [found.addend or 0 for table in tables for found in table.with_info(kind)]

@@ -44,7 +44,7 @@ def find_roots(
     callable_: list[int] = []
     tables: list[list[ModuleMethod]] = []
     wanted = "PyInit_" + name.rpartition("/")[2].partition(".")[0]
-    init = next((s.value for s in dynamic.symbols if s.name == wanted and s.defined), None)
+    init = symbol.value if (symbol := dynamic.symbols.definition(wanted)) else None
     if init is not None:
         entered.append(init)
         for fields in _module_definitions(init, code, isa, pointers):

@@ -2,9 +2,11 @@
 
 import struct
 from collections.abc import Iterator
+from itertools import compress
 
-from wheelcheck.formats.elf.dynamic import STT_FUNC, Dynamic
+from wheelcheck.formats.elf.dynamic import Dynamic
 from wheelcheck.formats.elf.image import WINDOW, ElfImage, Section, text_of
+from wheelcheck.formats.elf.symbols import STT_FUNC
 
 _SYMBOL = struct.Struct("<IBBHQQ")
 _VALUE_FIELD = 8
@@ -28,7 +30,9 @@ def function_names(dynamic: Dynamic, starts: set[int]) -> dict[int, str]:
     """The names of those functions at `starts` that have one."""
     if not starts:
         return {}
-    names = {s.value: s.name for s in dynamic.symbols if s.value in starts and s.type == STT_FUNC}
+    symbols = dynamic.symbols
+    there = compress(range(len(symbols)), map(starts.__contains__, symbols.values))
+    names = {s.value: s.name for s in map(symbols.__getitem__, there) if s.type == STT_FUNC}
     image = dynamic.image
     if table := _static_table(image):
         strings = image.sections[table.link]

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterator, Sequence
 from enum import Flag, auto
 
-from wheelcheck.formats.elf.dynamic import STT_FUNC, STT_GNU_IFUNC, Dynamic, DynamicTag
+from wheelcheck.formats.elf.dynamic import Dynamic, DynamicTag
 from wheelcheck.formats.elf.facts import ElfFacts, read_facts
 from wheelcheck.formats.elf.image import MalformedElf
 from wheelcheck.formats.elf.relocation_writer import plain_table
 from wheelcheck.formats.elf.relocations import RelocationTable
 from wheelcheck.formats.elf.symbol_writer import Moves, names_after
+from wheelcheck.formats.elf.symbols import STT_FUNC, STT_GNU_IFUNC
 from wheelcheck.formats.elf.writable_file import page_size
 
 _SAMPLED_FUNCTIONS = 256

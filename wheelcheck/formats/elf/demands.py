@@ -73,7 +73,7 @@ def read_demands(dynamic: Dynamic, arch: Architecture | None) -> LoadDemands:
     image, values = dynamic.image, dynamic.values
     stack, tls = image.segment("PT_GNU_STACK"), image.segment("PT_TLS")
     static_types = arch.static_tls_relocations if arch else ()
-    indexes = {index for index, type in dynamic.relocation_uses if type in static_types}
+    indexes = set(dynamic.symbols_taken_by(static_types))
     imported = {
         index: dynamic.symbols[index].name
         for index in indexes

@@ -1,17 +1,24 @@
 """The tables behind PT_DYNAMIC: needed libraries, versions, symbols and relocations."""
 
 from array import array
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import IntEnum
-from functools import cached_property
-from itertools import repeat
-from operator import itemgetter
+from functools import cached_property, partial
+from itertools import chain
 from typing import NamedTuple
 
 from wheelcheck.formats.elf.android_relocations import read_android_table
 from wheelcheck.formats.elf.constants import LibraryNames, library_names
-from wheelcheck.formats.elf.image import ElfImage, MalformedElf, text_of
-from wheelcheck.formats.elf.relocations import PackedRun, RelocationTable, read_packed_runs
+from wheelcheck.formats.elf.image import ElfImage, MalformedElf
+from wheelcheck.formats.elf.relocations import (
+    PackedRun,
+    RelocationTable,
+    distinct_uses,
+    read_packed_runs,
+)
+from wheelcheck.formats.elf.strings import StringTable
+from wheelcheck.formats.elf.symbols import VERSION_HIDDEN, DynamicSymbols, Symbol, entry_size
 
 
 class DynamicTag(IntEnum):
@@ -64,27 +71,8 @@ class DynamicTag(IntEnum):
     FILTER = 0x7FFFFFFF
 
 
-STB_LOCAL, STB_GLOBAL, STB_WEAK, STB_GNU_UNIQUE = 0, 1, 2, 10
-STT_FUNC, STT_TLS, STT_GNU_IFUNC = 2, 6, 10
-VERSION_HIDDEN = 0x8000
 _VER_FLG_BASE, _VER_FLG_WEAK = 1, 2
 _MAX_VERSIONS = 0x8000  # A symbol's version index has 15 bits.
-_NAMES_AT_A_TIME = 128
-_NAME_OUTSIDE = "a name lies outside the string table"
-# Tables for `bytes.translate`.
-_LOW_HALF, _LOWEST_TWO_BITS = bytes(range(16)) * 16, bytes(range(4)) * 64
-_HIGH_HALF = bytes(byte >> 4 for byte in range(256))
-
-
-class Symbol(NamedTuple):
-    name: str
-    value: int
-    size: int
-    type: int  # STT_*
-    binding: int  # STB_*
-    visibility: int
-    defined: bool
-    version: int  # An index into the version tables, perhaps with VERSION_HIDDEN.
 
 
 class VersionNeed(NamedTuple):
@@ -100,9 +88,7 @@ class Dynamic:
         self.image = image
         self.entries = list(self._read_entries())
         self.values = dict(self.entries)
-        # Names may overlap in the string table, so those in a crafted file could add up to far
-        # more text than the table holds.
-        self._name_budget = 8 * len(self._strings) + (1 << 20)
+        self._strings = self._string_table()
 
     def _read_entries(self) -> Iterator[tuple[int, int]]:
         image, what = self.image, "the dynamic segment"
@@ -127,46 +113,21 @@ class Dynamic:
     @cached_property
     def library_names(self) -> LibraryNames:
         """Those among its constants, if it can open libraries itself."""
-        can_open = not self.undefined_names.isdisjoint(("dlopen", "dlmopen"))
+        can_open = not self.symbols.undefined_names.isdisjoint(("dlopen", "dlmopen"))
         return library_names(self.image) if can_open else LibraryNames()
 
-    @cached_property
-    def _strings(self) -> bytes:
+    def _string_table(self) -> StringTable:
         if DynamicTag.STRTAB not in self.values:
-            return b""
+            return StringTable(self.image, 0, 0)
         start = self.offset(DynamicTag.STRTAB)
         available = len(self.image.mapped_bytes(self.values[DynamicTag.STRTAB], "DT_STRTAB"))
         # The loader ignores DT_STRSZ, so a wrong value does not make the file malformed.
-        return self.image.read(
-            start, min(self.values.get(DynamicTag.STRSZ) or available, available), "DT_STRTAB"
-        )
+        size = min(self.values.get(DynamicTag.STRSZ) or available, available)
+        self.image.require(start, size, "DT_STRTAB")
+        return StringTable(self.image, start, size)
 
     def string(self, index: int) -> str:
-        strings = self._strings
-        end = strings.find(0, index) if index < len(strings) else -1
-        if end < 0:
-            raise MalformedElf(_NAME_OUTSIDE)
-        self._spend(end - index)
-        return text_of(strings[index:end])
-
-    def _strings_at(self, indexes: "array[int]") -> list[str]:
-        """Many times `string`."""
-        if not self._strings.isascii():
-            return list(map(self.string, indexes))
-        text, names = self._strings.decode(), list[str]()
-        for first in range(0, len(indexes), _NAMES_AT_A_TIME):
-            starts = indexes[first : first + _NAMES_AT_A_TIME]
-            ends = list(map(text.find, repeat("\0"), starts))
-            if -1 in ends:
-                raise MalformedElf(_NAME_OUTSIDE)
-            self._spend(sum(ends) - sum(starts))
-            names += [text[start:end] for start, end in zip(starts, ends, strict=True)]
-        return names
-
-    def _spend(self, characters: int) -> None:
-        self._name_budget -= characters
-        if self._name_budget < 0:
-            raise MalformedElf("names overlap far more than any linker makes them")
+        return self._strings[index]
 
     def text(self, tag: DynamicTag) -> str | None:
         return self.string(self.values[tag]) if tag in self.values else None
@@ -265,14 +226,23 @@ class Dynamic:
         return gap not in (0, -plt_size)
 
     @cached_property
-    def relocation_uses(self) -> frozenset[tuple[int, int]]:
-        """Each distinct (symbol index, relocation type)."""
-        return frozenset().union(*(table.uses() for table in self.relocations))
+    def relocation_uses(self) -> Mapping[int, Sequence[int]]:
+        """For each type of relocation, the distinct indexes of the symbols that it takes."""
+        uses: dict[int, array[int]] = defaultdict(partial(array, "I"))
+        for index, type in distinct_uses(self.relocations):
+            uses[type].append(index)
+        return dict(uses)
+
+    def symbols_taken_by(self, types: Iterable[int]) -> Iterator[int]:
+        return chain.from_iterable(self.relocation_uses.get(type, ()) for type in types)
 
     @cached_property
-    def used_symbols(self) -> frozenset[int]:
-        """The indexes of the symbols that relocations name."""
-        return frozenset(map(itemgetter(0), self.relocation_uses))
+    def is_used(self) -> bytearray:
+        """For each symbol, whether a relocation takes it."""
+        marks = bytearray(len(self.symbols))
+        for index in self.symbols_taken_by(self.relocation_uses if marks else ()):
+            marks[index] = True
+        return marks
 
     @cached_property
     def hashed(self) -> range:
@@ -299,40 +269,21 @@ class Dynamic:
         raise MalformedElf(f"{what} has no end")
 
     @cached_property
-    def symbols(self) -> list[Symbol]:
-        """The dynamic symbols. Their count is inferred from the hash table and the relocations."""
-        if DynamicTag.SYMTAB not in self.values:
-            return []
+    def symbols(self) -> DynamicSymbols:
+        """Their count is inferred from the hash table and the relocations."""
         image = self.image
-        last_used = max(self.used_symbols, default=0)
-        count = max(self.hashed.stop, last_used + 1)
-        # The size of an entry, and where its type lies.
-        size, info_at = (24, 4) if image.bits == 64 else (16, 12)
-        raw = image.table(self.offset(DynamicTag.SYMTAB), count, size, "the symbol table")
+        if DynamicTag.SYMTAB not in self.values:
+            return DynamicSymbols(image, b"", b"", self._strings)
+        last_used = max(map(max, self.relocation_uses.values()), default=0)
+        count, start = max(self.hashed.stop, last_used + 1), self.offset(DynamicTag.SYMTAB)
+        raw = image.table(start, count, entry_size(image), "the symbol table")
         versions = bytes(2 * count)
         if DynamicTag.VERSYM in self.values:
             versions = image.read(
                 self.offset(DynamicTag.VERSYM), 2 * count, "the symbol version table"
             )
-        # Column by column, since a loop in Python over 100,000 symbols takes several times as long.
-        words = image.integers("Q" if image.bits == 64 else "I", raw)
-        infos, width = raw[info_at::size], size // words.itemsize
-        rows = zip(
-            self._strings_at(image.integers("I", raw)[:: size // 4]),
-            words[1::width],
-            words[2::width],
-            infos.translate(_LOW_HALF),
-            infos.translate(_HIGH_HALF),
-            raw[info_at + 1 :: size].translate(_LOWEST_TWO_BITS),
-            map(bool, image.integers("H", raw)[info_at // 2 + 1 :: size // 2]),
-            image.integers("H", versions),
-            strict=True,
-        )
-        return list(map(tuple.__new__, repeat(Symbol), rows))
-
-    @cached_property
-    def undefined_names(self) -> frozenset[str]:
-        return frozenset([symbol.name for symbol in self.symbols if not symbol.defined])
+        image.release()
+        return DynamicSymbols(image, raw, versions, self._strings)
 
     def pointers(self, address: int, count: int) -> list[int | None]:
         """The words at `address` once relocated for base 0; None for another file's symbol."""

@@ -14,7 +14,7 @@ from wheelcheck.formats.elf.android import (
 )
 from wheelcheck.formats.elf.architectures import ARCHITECTURES, architecture_of
 from wheelcheck.formats.elf.demands import LoadDemands, read_demands
-from wheelcheck.formats.elf.dynamic import STT_GNU_IFUNC, Dynamic, DynamicTag, VersionNeed
+from wheelcheck.formats.elf.dynamic import Dynamic, DynamicTag, VersionNeed
 from wheelcheck.formats.elf.image import ElfImage, MalformedElf, text_of
 from wheelcheck.formats.elf.linkage import (
     Exports,
@@ -187,15 +187,12 @@ def _libc(dynamic: Dynamic, interpreter: str | None) -> str | None:
 
 def _has_indirect_relocations(dynamic: Dynamic) -> bool:
     wanted = _IRELATIVE.get(dynamic.image.machine)
-    return any(type == wanted for _, type in dynamic.relocation_uses)
+    return wanted in dynamic.relocation_uses
 
 
 def _indirect_exports(dynamic: Dynamic) -> dict[str, bool]:
-    return {
-        symbol.name: index in dynamic.used_symbols
-        for index, symbol in enumerate(dynamic.symbols)
-        if symbol.type == STT_GNU_IFUNC and symbol.defined
-    }
+    symbols = dynamic.symbols
+    return {symbols.names[index]: bool(dynamic.is_used[index]) for index in symbols.indirect}
 
 
 def _compilers(image: ElfImage) -> tuple[str, ...]:

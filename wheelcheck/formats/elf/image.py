@@ -16,6 +16,7 @@ MAGIC = b"\x7fELF"
 DEFAULT_TABLE_LIMIT = 20_000_000
 WINDOW = 8 << 20  # How many bytes of a mapped file a search keeps in memory at a time.
 
+_ENTRIES_IN_A_PIECE = 1 << 16
 _PAGE = 4096  # The smallest of any system.
 
 PF_X, PF_W, PF_R = 1, 2, 4
@@ -93,9 +94,12 @@ class ElfImage:
         self.flags: int = self._header.e_flags
         self.entry: int = self._header.e_entry
 
-    def read(self, offset: int, size: int, what: str = "a table") -> bytes:
+    def require(self, offset: int, size: int, what: str) -> None:
         if offset < 0 or size < 0 or offset + size > self.size:
             raise MalformedElf(f"{what} runs past the end of the file")
+
+    def read(self, offset: int, size: int, what: str = "a table") -> bytes:
+        self.require(offset, size, what)
         return self.data[offset : offset + size]
 
     def unpack(self, layout: str, offset: int, what: str = "a table") -> tuple[Any, ...]:
@@ -104,9 +108,23 @@ class ElfImage:
         return struct.unpack(layout, self.read(offset, struct.calcsize(layout), what))
 
     def table(self, offset: int, count: int, entry_size: int, what: str) -> bytes:
-        if offset + count * entry_size <= self.size and count > self.table_limit:
+        self._check_table(offset, count, entry_size, what)
+        return self.data[offset : offset + count * entry_size]
+
+    def table_in_pieces(
+        self, offset: int, count: int, entry_size: int, what: str
+    ) -> Iterator[bytes]:
+        """Whole entries, with one piece resident at a time."""
+        self._check_table(offset, count, entry_size, what)
+        end, step = offset + count * entry_size, _ENTRIES_IN_A_PIECE * entry_size
+        for low in range(offset, end, step):
+            yield self.data[low : min(low + step, end)]
+            self.release(low, low + step)
+
+    def _check_table(self, offset: int, count: int, entry_size: int, what: str) -> None:
+        self.require(offset, count * entry_size, what)
+        if count > self.table_limit:
             raise TableTooLarge(f"{what} has {count:,} entries")
-        return self.read(offset, count * entry_size, what)
 
     def integers(self, code: str, raw: bytes) -> "array[int]":
         """`raw` as an array of the type `code`, in the file's byte order."""

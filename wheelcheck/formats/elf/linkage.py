@@ -2,23 +2,23 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from itertools import repeat
+from itertools import chain, compress, islice, repeat
 from typing import NamedTuple
 
 from wheelcheck.formats.elf.architectures import Architecture
-from wheelcheck.formats.elf.dynamic import (
+from wheelcheck.formats.elf.dynamic import Dynamic, DynamicTag
+from wheelcheck.formats.elf.symbols import (
+    STB_GLOBAL,
     STB_GNU_UNIQUE,
     STB_LOCAL,
     STB_WEAK,
     STT_TLS,
     VERSION_HIDDEN,
-    Dynamic,
-    DynamicTag,
+    places_of,
 )
 
 _EXPORTED_VISIBILITIES = (0, 3)  # STV_DEFAULT and STV_PROTECTED
 _UNVERSIONED_INDEX, _OLDEST_VERSION_INDEX = 1, 2
-_STB_GLOBAL = 1
 _DT_SYMBOLIC, _DF_SYMBOLIC = 16, 2  # The file is searched for its own symbols first.
 # A mangled name in `std`, `__gnu_cxx` or `__cxxabiv1`, or the tables and statics of one.
 STANDARD_CXX_NAME = re.compile(
@@ -55,15 +55,15 @@ def as_imports(rows: Iterable[tuple[str, str, str, bool]]) -> tuple[Import, ...]
 
 
 def read_imports(dynamic: Dynamic, arch: Architecture | None) -> tuple[Import, ...]:
-    uses, needs = dynamic.relocation_uses, dynamic.version_needs
-    used = dynamic.used_symbols
+    symbols, needs, is_used = dynamic.symbols, dynamic.version_needs, dynamic.is_used
+    names, bindings, versions = symbols.names, symbols.bindings, symbols.versions
     # A program defines the variables that it copies from a library, yet needs them.
-    copied = {index for index, type in uses if arch and type == arch.copy_relocation}
+    copied = dynamic.symbols_taken_by([arch.copy_relocation] if arch and symbols else [])
     rows = set()
-    for index, symbol in enumerate(dynamic.symbols):
-        if (not symbol.defined or index in copied) and symbol.name and symbol.binding != STB_LOCAL:
-            library, version, _ = needs.get(symbol.version & ~VERSION_HIDDEN) or ("", "", False)
-            rows.add((symbol.name, version, library, index in used and symbol.binding != STB_WEAK))
+    for index in (*symbols.undefined, *copied):
+        if (name := names[index]) and (binding := bindings[index]) != STB_LOCAL:
+            library, version, _ = needs.get(versions[index] & ~VERSION_HIDDEN) or ("", "", False)
+            rows.add((name, version, library, binding != STB_WEAK and is_used[index] > 0))
     return as_imports(sorted(rows))
 
 
@@ -72,16 +72,15 @@ def read_inline_exports(dynamic: Dynamic) -> Mapping[str, bool]:
 
     The value tells whether the file's relocations refer to the symbol.
     """
-    used = dynamic.used_symbols
+    symbols = dynamic.symbols
+    shared = (places_of(binding, symbols.bindings) for binding in (STB_WEAK, STB_GNU_UNIQUE))
     return {
-        symbol.name: index in used
-        for index, symbol in enumerate(dynamic.symbols)
-        if symbol.binding in (STB_WEAK, STB_GNU_UNIQUE)
-        and symbol.defined
-        and symbol.type != STT_TLS
-        and not symbol.visibility
-        and symbol.version <= _UNVERSIONED_INDEX
-        and STANDARD_CXX_NAME.match(symbol.name)
+        symbols.names[index]: bool(dynamic.is_used[index])
+        for index in sorted(symbols.defined_among(chain.from_iterable(shared)))
+        if STANDARD_CXX_NAME.match(symbols.names[index])
+        and symbols.types[index] != STT_TLS
+        and not symbols.visibilities[index]
+        and symbols.versions[index] <= _UNVERSIONED_INDEX
     }
 
 
@@ -89,8 +88,10 @@ def read_exports(dynamic: Dynamic) -> Exports:
     exports: dict[str, tuple[Definition, ...]] = {}
     # Symbols of one version share one tuple, which saves memory in large libraries.
     by_version_index: dict[int, tuple[Definition, ...]] = {}
-    hashed = dynamic.symbols[dynamic.hashed.start : dynamic.hashed.stop]
-    for name, _, _, _, binding, visibility, defined, version in hashed:
+    symbols, hashed = dynamic.symbols, dynamic.hashed
+    kinds = symbols.bindings, symbols.visibilities, symbols.defined, symbols.versions
+    rows = islice(zip(symbols.names, *kinds, strict=True), hashed.start, hashed.stop)
+    for name, binding, visibility, defined, version in rows:
         if not defined or binding == STB_LOCAL or visibility not in _EXPORTED_VISIBILITIES:
             continue
         if (own := by_version_index.get(version)) is None:
@@ -109,6 +110,11 @@ def read_replaceable(dynamic: Dynamic) -> tuple[str, ...]:
     if _DT_SYMBOLIC in dynamic.values or dynamic.values.get(DynamicTag.FLAGS, 0) & _DF_SYMBOLIC:
         return ()
     symbols = dynamic.symbols
-    used = map(symbols.__getitem__, dynamic.used_symbols if symbols else ())
-    names = {s.name for s in used if s.defined and s.binding == _STB_GLOBAL and not s.visibility}
+    kinds = symbols.bindings, symbols.visibilities, symbols.defined
+    used = compress(zip(symbols.names, *kinds, strict=True), dynamic.is_used)
+    names = {
+        name
+        for name, binding, visibility, defined in used
+        if defined and binding == STB_GLOBAL and not visibility
+    }
     return tuple(sorted(names))

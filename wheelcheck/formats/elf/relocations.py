@@ -49,43 +49,45 @@ def read_packed_runs(image: ElfImage, address: int, size: int) -> list[PackedRun
 
 class RelocationTable:
     def __init__(self, image: ElfImage, raw: bytes, with_addends: bool) -> None:
-        width = 3 if with_addends else 2
-        words = image.integers("Q" if image.bits == 64 else "I", raw)
+        code = "Q" if image.bits == 64 else "I"
         self._bits = image.bits
-        self._type_bits = 32 if image.bits == 64 else 8
-        self.addresses = words[0::width]
-        self.infos = words[1::width]
+        self.type_bits = 32 if image.bits == 64 else 8
+        self.addresses, self.infos = array(code), array(code)
+        self.addends: array[int] | None = array(code) if with_addends else None
+        self._by_prefix: dict[bytes, list[int]] = {}
+        self._append(image, raw)
+
+    def _append(self, image: ElfImage, raw: bytes) -> None:
+        width = 2 if self.addends is None else 3
+        words = image.integers(self.infos.typecode, raw)
+        self.addresses += words[0::width]
         if image.machine == "EM_MIPS" and image.bits == 64:
             # Its info is a 32-bit symbol index and then four bytes of types, in either byte order.
             halves = image.integers("I", raw)
             symbols, types = halves[2 :: 2 * width], raw[15 :: 8 * width]
-            self.infos = array("Q", (s << 32 | t for s, t in zip(symbols, types, strict=True)))
-        self.addends: array[int] | None = words[2::width] if with_addends else None
-        self._by_prefix: dict[bytes, list[int]] = {}
+            self.infos.extend(s << 32 | t for s, t in zip(symbols, types, strict=True))
+        else:
+            self.infos += words[1::width]
+        if self.addends is not None:
+            self.addends += words[2::width]
 
     @classmethod
     def at(cls, image: ElfImage, address: int, size: int, with_addends: bool) -> Self:
         entry_size = (3 if with_addends else 2) * image.bits // 8
         what = "a relocation table"
-        raw = image.table(image.offset_of(address, what), size // entry_size, entry_size, what)
-        return cls(image, raw, with_addends)
+        table = cls(image, b"", with_addends)
+        start = image.offset_of(address, what)
+        for raw in image.table_in_pieces(start, size // entry_size, entry_size, what):
+            table._append(image, raw)
+        return table
 
     def __getitem__(self, index: int) -> Relocation:
-        symbol, type = divmod(self.infos[index], 1 << self._type_bits)
+        symbol, type = divmod(self.infos[index], 1 << self.type_bits)
         addend = None
         if self.addends is not None:
             sign = 1 << (self._bits - 1)
             addend = (self.addends[index] ^ sign) - sign
         return Relocation(self.addresses[index], type, symbol, addend)
-
-    def uses(self) -> set[tuple[int, int]]:
-        """Each distinct (symbol index, relocation type)."""
-        infos: set[int] = set()
-        for start in range(0, len(self.infos), _BLOCK):
-            # Most blocks of a large table hold nothing but relative relocations.
-            block = self.infos[start : start + _BLOCK]
-            infos.update(block[:1] if block == block[:1] * len(block) else block)
-        return set(map(divmod, infos, repeat(1 << self._type_bits)))
 
     def with_info(self, info: int) -> Iterator[Relocation]:
         """The relocations of one symbol index and type."""
@@ -120,3 +122,14 @@ class RelocationTable:
                 if at % width == place:
                     found.append(at // width)
         return self._by_prefix[prefix]
+
+
+def distinct_uses(tables: Sequence[RelocationTable]) -> Iterator[tuple[int, int]]:
+    """Each distinct (symbol index, relocation type)."""
+    infos: set[int] = set()
+    for table in tables:
+        for start in range(0, len(table.infos), _BLOCK):
+            # Most blocks of a large table hold nothing but relative relocations.
+            block = table.infos[start : start + _BLOCK]
+            infos.update(block[:1] if block == block[:1] * len(block) else block)
+    return map(divmod, infos, repeat(1 << tables[0].type_bits)) if tables else iter(())

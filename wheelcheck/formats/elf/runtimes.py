@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from wheelcheck.formats.elf.constants import has_constant
-from wheelcheck.formats.elf.dynamic import STB_GNU_UNIQUE, Dynamic
+from wheelcheck.formats.elf.dynamic import Dynamic
+from wheelcheck.formats.elf.symbols import STB_GNU_UNIQUE, places_of
 
 _PYTHON_PREFIXES = ("Py", "_Py")
 _IN_EVERY_CPYTHON = b"Fatal Python error: "
@@ -29,19 +30,20 @@ def read_runtimes(dynamic: Dynamic) -> LinkedRuntimes:
 def _holds_cpython(dynamic: Dynamic) -> bool:
     if dynamic.image.section(".PyRuntime"):
         return True
+    symbols = dynamic.symbols
     # Constants are searched only in a module that takes nothing from Python, which is rare.
     return (
-        not any(name.startswith(_PYTHON_PREFIXES) for name in dynamic.undefined_names)
-        and any(symbol.name.startswith(("PyInit", "PyModExport")) for symbol in dynamic.symbols)
+        not any(name.startswith(_PYTHON_PREFIXES) for name in symbols.undefined_names)
+        and any(name.startswith(("PyInit", "PyModExport")) for name in symbols.names)
         and has_constant(dynamic.image, _IN_EVERY_CPYTHON)
     )
 
 
 def _shared_facet_ids(dynamic: Dynamic) -> tuple[str, ...]:
     symbols = dynamic.symbols
-    unique = [s.name for s in symbols if s.binding == STB_GNU_UNIQUE and s.defined]
-    if not (ids := _FACET_IDS.intersection(unique)):
+    unique = symbols.defined_among(places_of(STB_GNU_UNIQUE, symbols.bindings))
+    if not (ids := _FACET_IDS.intersection(map(symbols.names.__getitem__, unique))):
         return ()
     is_the_shared_library = any("GLIBCXX_" in v for v in dynamic.version_definitions.values())
-    uses_the_shared_library = _LOCALE_INDEXER in dynamic.undefined_names
+    uses_the_shared_library = _LOCALE_INDEXER in symbols.undefined_names
     return () if is_the_shared_library or uses_the_shared_library else tuple(sorted(ids))

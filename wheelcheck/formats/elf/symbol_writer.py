@@ -2,15 +2,9 @@
 
 from collections.abc import Collection, Mapping
 
-from wheelcheck.formats.elf.dynamic import (
-    STB_GLOBAL,
-    STB_GNU_UNIQUE,
-    STB_WEAK,
-    Dynamic,
-    DynamicTag,
-    Symbol,
-)
+from wheelcheck.formats.elf.dynamic import Dynamic, DynamicTag
 from wheelcheck.formats.elf.linkage import Import
+from wheelcheck.formats.elf.symbols import STB_GLOBAL, STB_GNU_UNIQUE, STB_WEAK, Symbol
 from wheelcheck.formats.elf.writable_file import WritableElf, elf_hash
 
 _RECORD = 24  # Only 64-bit files are backported.

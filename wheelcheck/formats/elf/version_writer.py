@@ -3,8 +3,9 @@
 from collections.abc import Mapping, Sequence
 from itertools import count, groupby
 
-from wheelcheck.formats.elf.dynamic import VERSION_HIDDEN, DynamicTag, VersionNeed
+from wheelcheck.formats.elf.dynamic import DynamicTag, VersionNeed
 from wheelcheck.formats.elf.symbol_writer import Moves
+from wheelcheck.formats.elf.symbols import VERSION_HIDDEN
 from wheelcheck.formats.elf.writable_file import Extent, WritableElf, elf_hash
 
 _UNVERSIONED = 1

@@ -132,6 +132,6 @@ class ContainerReader(ABC):
         for table in self.dynamic.relocations if pointers else ():
             for address, _, symbol, addend in table.between(min(pointers), max(pointers) + 1):
                 if address in pointers and addend is not None:
-                    symbols = self.dynamic.symbols[symbol : symbol + 1] if symbol else []
-                    pointers[address] = addend + (symbols[0].value if symbols else 0)
+                    values = self.dynamic.symbols.values
+                    pointers[address] = addend + (values[symbol] if 0 < symbol < len(values) else 0)
         return sorted(set(pointers.values()))

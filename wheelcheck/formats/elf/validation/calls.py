@@ -1,10 +1,10 @@
 """The addresses that the loader calls: initialisers, finalisers and IFUNC resolvers."""
 
 from collections.abc import Iterator
-from operator import attrgetter
 
-from wheelcheck.formats.elf.dynamic import STT_GNU_IFUNC, DynamicTag
+from wheelcheck.formats.elf.dynamic import DynamicTag
 from wheelcheck.formats.elf.image import PF_X, MalformedElf
+from wheelcheck.formats.elf.symbols import STT_GNU_IFUNC
 from wheelcheck.formats.elf.validation.entries import RELOCATION_TABLES
 from wheelcheck.formats.elf.validation.loaded_file import NO_RELOCATION, LoadedFile
 from wheelcheck.formats.elf.validation.ranges import AddressRanges
@@ -62,14 +62,13 @@ def _called(file: LoadedFile) -> Iterator[tuple[str, int]]:
 
 def _resolvers(file: LoadedFile) -> Iterator[tuple[str, int]]:
     dynamic, types = file.dynamic, file.relocation_types
-    if types and (0, types.indirect) in dynamic.relocation_uses:
+    if types and 0 in dynamic.symbols_taken_by([types.indirect]):
         for table in dynamic.relocations:
             for relocation in table.with_info(types.indirect):
                 yield "an IFUNC relocation", relocation.addend or 0
-    if STT_GNU_IFUNC in map(attrgetter("type"), dynamic.symbols):
-        for index, _ in dynamic.relocation_uses:
-            if (symbol := dynamic.symbols[index]).type == STT_GNU_IFUNC and symbol.defined:
-                yield "an IFUNC symbol", symbol.value
+    for index in dynamic.symbols.indirect:
+        if dynamic.is_used[index]:
+            yield "an IFUNC symbol", dynamic.symbols.values[index]
 
 
 def _array(file: LoadedFile, tag: DynamicTag, size: DynamicTag) -> list[int]:

@@ -3,8 +3,9 @@
 import sys
 from collections.abc import Callable
 
-from wheelcheck.formats.elf.dynamic import STB_LOCAL, DynamicTag
+from wheelcheck.formats.elf.dynamic import DynamicTag
 from wheelcheck.formats.elf.image import MalformedElf
+from wheelcheck.formats.elf.symbols import STB_LOCAL
 from wheelcheck.formats.elf.validation.loaded_file import LoadedFile
 
 # Hashing a name is slow, so a large table is sampled. A wrong header or a shifted table spoils
@@ -48,13 +49,13 @@ def check_hash_table(file: LoadedFile) -> None:
         return
     symbols, hashed = file.dynamic.symbols, file.dynamic.hashed
     for index in (*file.entry_points, *hashed[:: len(hashed) // _MOST_LOOKUPS + 1]):
-        symbol = symbols[index]
+        name = symbols.names[index]
         # A backslash stands for bytes that are not UTF-8, so the name's own bytes are not at hand.
-        can_hash = "\\" not in symbol.name and len(symbol.name) <= _LONGEST_NAME
-        is_offered = symbol.defined and symbol.binding != STB_LOCAL
-        if is_offered and can_hash and not finds(symbol.name.encode(), index):
-            name = f"`{symbol.name}`" if symbol.name else "a symbol without a name"
-            raise MalformedElf(f"{_WHAT} does not lead to {name}")
+        can_hash = "\\" not in name and len(name) <= _LONGEST_NAME
+        is_offered = symbols.defined[index] and symbols.bindings[index] != STB_LOCAL
+        if is_offered and can_hash and not finds(name.encode(), index):
+            subject = f"`{name}`" if name else "a symbol without a name"
+            raise MalformedElf(f"{_WHAT} does not lead to {subject}")
 
 
 def _gnu_table(file: LoadedFile) -> Finds:

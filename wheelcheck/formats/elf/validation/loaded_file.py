@@ -1,12 +1,14 @@
 """A file as one loader would map it."""
 
 from functools import cached_property
+from itertools import compress, repeat
 from typing import NamedTuple
 
 from wheelcheck.formats.elf.android import ANDROID
-from wheelcheck.formats.elf.dynamic import STB_LOCAL, Dynamic, DynamicTag
+from wheelcheck.formats.elf.dynamic import Dynamic, DynamicTag
 from wheelcheck.formats.elf.facts import ElfFacts, ElfKind
 from wheelcheck.formats.elf.image import PF_R, PF_W, PF_X, MalformedElf
+from wheelcheck.formats.elf.symbols import STB_LOCAL, entry_size
 from wheelcheck.formats.elf.validation.ranges import (
     AddressRanges,
     Span,
@@ -61,7 +63,7 @@ class LoadedFile:
         self.is_library = facts.kind is ElfKind.LIBRARY
         # A file that names no C library is held to glibc's rules, which every linker meets.
         self.by_glibc = facts.libc not in ("musl", ANDROID)
-        self.used_types = {type for _, type in dynamic.relocation_uses}
+        self.used_types = set(dynamic.relocation_uses)
         self.relocation_types = _types_for(facts.arch, self.used_types)
         # There, a pointer to a function leads to a descriptor, which is data.
         self.has_descriptors = facts.arch == "ppc64"
@@ -84,19 +86,15 @@ class LoadedFile:
     @property
     def symbol_span(self) -> Span:
         start = self.values[DynamicTag.SYMTAB]
-        return start, start + len(self.dynamic.symbols) * (24 if self.word == 8 else 16)
+        return start, start + len(self.dynamic.symbols) * entry_size(self.image)
 
     @cached_property
     def entry_points(self) -> list[int]:
         """The indexes of the exported symbols that Python might import the file through."""
-        symbols = self.dynamic.symbols
-        return [
-            index
-            for index in self.dynamic.hashed
-            if symbols[index].name.startswith(("PyInit_", "PyInitU_"))
-            and symbols[index].defined
-            and symbols[index].binding != STB_LOCAL
-        ]
+        symbols, hashed = self.dynamic.symbols, self.dynamic.hashed
+        names = symbols.names[hashed.start : hashed.stop]
+        named = compress(hashed, map(str.startswith, names, repeat(("PyInit_", "PyInitU_"))))
+        return [i for i in symbols.defined_among(named) if symbols.bindings[i] != STB_LOCAL]
 
     def table_span(self, start: DynamicTag, size: DynamicTag) -> Span:
         """Empty if the file has no such table."""

@@ -1,6 +1,9 @@
 """What relocations do, and where they write."""
 
+from array import array
 from collections.abc import Iterator
+from itertools import compress, islice
+from operator import eq
 
 from wheelcheck.formats.elf.architectures import ARCHITECTURES
 from wheelcheck.formats.elf.dynamic import DynamicTag
@@ -33,10 +36,9 @@ def _check_types(file: LoadedFile, types: RelocationTypes) -> None:
     if unknown := used - types.known:
         raise MalformedElf(f"a relocation has the unknown type {min(unknown)}")
     # Linkers leave spare entries, but those name no symbol. Nor does an IFUNC relocation.
-    if without_symbol := used & {NO_RELOCATION, types.indirect}:
-        for index, type in file.dynamic.relocation_uses:
-            if index and type in without_symbol:
-                raise MalformedElf(f"a relocation of type {type} names a symbol")
+    for type in (NO_RELOCATION, types.indirect):
+        if any(file.dynamic.symbols_taken_by([type])):
+            raise MalformedElf(f"a relocation of type {type} names a symbol")
     for table in file.dynamic.relocations if NO_RELOCATION in used else ():
         for spare in table.with_info(NO_RELOCATION):
             # So the entries of a table look when it is read from the wrong place.
@@ -71,16 +73,20 @@ def _check_slots(file: LoadedFile, types: RelocationTypes) -> None:
     tables = file.dynamic.relocations
     counted = file.values.get(DynamicTag.RELACOUNT, 0) if file.values.get(DynamicTag.RELASZ) else 0
     firsts = [counted, 0, 0]  # The relative relocations, which are most of them, fill no slots.
-    columns = [(t.addresses[n:], t.infos[n:]) for t, n in zip(tables, firsts, strict=False)]
-    places = [addresses for addresses, _ in columns]
-    if len(set().union(*places)) == sum(map(len, places)):
-        return
-    filled: dict[int, int] = {}
-    for addresses, infos in columns:
-        for address, info in zip(addresses, infos, strict=True):
-            symbol, type = divmod(info, 1 << 32)
-            if type in types.slots and filled.setdefault(address, symbol) != symbol:
+    addresses, infos = array("Q"), array("Q")
+    for table, first in zip(tables, firsts, strict=False):
+        kinds = map((0xFFFFFFFF).__and__, table.infos[first:])
+        fills_a_slot = bytes(map(types.slots.__contains__, kinds))
+        addresses.extend(compress(table.addresses[first:], fills_a_slot))
+        infos.extend(compress(table.infos[first:], fills_a_slot))
+    in_order = sorted(addresses)
+    repeated = compress(in_order, map(eq, in_order, islice(in_order, 1, None)))
+    filled: dict[int, int | None] = dict.fromkeys(repeated)
+    for address, info in zip(addresses, infos, strict=True) if filled else ():
+        if address in filled:
+            if filled[address] not in (None, info >> 32):
                 raise MalformedElf(f"two relocations write different symbols to {address:#x}")
+            filled[address] = info >> 32
 
 
 def _check_lengths(file: LoadedFile, types: RelocationTypes) -> None:

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 
-from wheelcheck.formats.elf.dynamic import (
+from wheelcheck.formats.elf.dynamic import DynamicTag
+from wheelcheck.formats.elf.image import PF_R, PF_W, PF_X, MalformedElf
+from wheelcheck.formats.elf.symbols import (
     STB_GLOBAL,
     STB_GNU_UNIQUE,
     STB_LOCAL,
@@ -11,10 +13,8 @@ from wheelcheck.formats.elf.dynamic import (
     STT_GNU_IFUNC,
     STT_TLS,
     VERSION_HIDDEN,
-    DynamicTag,
     Symbol,
 )
-from wheelcheck.formats.elf.image import PF_R, PF_W, PF_X, MalformedElf
 from wheelcheck.formats.elf.validation.loaded_file import (
     NO_RELOCATION,
     LoadedFile,
@@ -48,19 +48,23 @@ def _unusual_uses(
     symbols, hashed = file.dynamic.symbols, file.dynamic.hashed
     plain_types, usual_bindings = {types.absolute, *types.slots}, _BINDINGS_LOOKED_UP
     code_start, code_end = file.code.widest()
-    for index, type in file.dynamic.relocation_uses:
-        name, value, _, kind, binding, visibility, defined, _ = symbols[index]
-        if type not in plain_types or visibility or binding not in usual_bindings:
-            is_plain = False
-        elif not defined:
-            is_plain = bool(name) and not value
-        elif kind == STT_FUNC:
-            is_plain = code_start < value < code_end and index in hashed
-        else:
-            in_memory = value > 0 and memory.holds(value, value + 1)
-            is_plain = kind in (_STT_OBJECT, _STT_NOTYPE) and in_memory and index in hashed
-        if not is_plain:
-            yield index, type
+    names, values, kinds, defined = symbols.names, symbols.values, symbols.types, symbols.defined
+    visibilities, bindings = symbols.visibilities, symbols.bindings
+    for type, indexes in file.dynamic.relocation_uses.items():
+        is_plain_type = type in plain_types
+        for index in indexes:
+            value = values[index]
+            if not is_plain_type or visibilities[index] or bindings[index] not in usual_bindings:
+                is_plain = False
+            elif not defined[index]:
+                is_plain = bool(names[index]) and not value
+            elif (kind := kinds[index]) == STT_FUNC:
+                is_plain = code_start < value < code_end and index in hashed
+            else:
+                in_memory = value > 0 and memory.holds(value, value + 1)
+                is_plain = kind in (_STT_OBJECT, _STT_NOTYPE) and in_memory and index in hashed
+            if not is_plain:
+                yield index, type
 
 
 def _faults_of_taken(file: LoadedFile, types: RelocationTypes) -> Iterator[tuple[int, str]]:

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from functools import lru_cache
 
-from wheelcheck.formats.elf.dynamic import VERSION_HIDDEN, DynamicTag
+from wheelcheck.formats.elf.dynamic import DynamicTag
 from wheelcheck.formats.elf.image import MalformedElf
+from wheelcheck.formats.elf.symbols import VERSION_HIDDEN
 from wheelcheck.formats.elf.validation.hashes import sysv_hash
 from wheelcheck.formats.elf.validation.loaded_file import LoadedFile
 
@@ -23,7 +24,7 @@ def check_versions(file: LoadedFile) -> None:
     # glibc takes the index of every relocation's symbol to an array of the versions.
     highest = max(versions, default=0)
     faults = {}
-    for version in {symbol.version for symbol in symbols}:
+    for version in set(symbols.versions):
         index = version & ~VERSION_HIDDEN
         if index and not versions:
             faults[version] = "it has DT_VERSYM but no DT_VERNEED"
@@ -31,8 +32,8 @@ def check_versions(file: LoadedFile) -> None:
             faults[version] = "a symbol has a version that the version tables lack"
         elif index > _UNVERSIONED and len(versions.get(index, ())) > 1:
             faults[version] = "two versions have the same index"
-    for index, _ in sorted(file.dynamic.relocation_uses) if faults else ():
-        if index and (fault := faults.get(symbols[index].version)):
+    for index, is_used in enumerate(file.dynamic.is_used) if faults else ():
+        if index and is_used and (fault := faults.get(symbols.versions[index])):
             raise MalformedElf(fault)
 
 
