@@ -1,15 +1,19 @@
-"""What ten times the bytes, members, symbols, libraries or nodes cost."""
+"""What ten times the input costs: `python -m benchmarks.scaling [SERIES...]`."""
 
 import json
 import random
+import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from benchmarks.images import write_many_entries
 from benchmarks.measure import Command, Cost, cost_of, print_head, print_row, typical
 from testwheels.elves import extension, library
+from testwheels.environments import Venv
 from testwheels.pairs.pair import wheel
 from testwheels.profiles import FLAGS, profile
+from testwheels.projects import LOCK_HEAD, lock_entry
 from testwheels.toolchain import shared_library
 from testwheels.wheels import Wheel
 
@@ -45,6 +49,50 @@ def libraries(count: int, folder: Path) -> Command:
     return ["check", Wheel(files).write(folder)]
 
 
+def chain(count: int, folder: Path) -> Command:
+    """As many modules, each of which loads the whole of one chain of libraries."""
+    link = library("libA00000.so", uses={"libB00000.so": []}, defines=["here"], rpath="$ORIGIN")
+    module = extension(uses={"libA00000.so": ["here"]}, rpath="$ORIGIN/..")
+    files = {f"demo/libA{count:05}.so": library()}
+    for number in range(count):
+        own, following = b"libA%05d" % number, b"libA%05d" % (number + 1)
+        files[f"demo/{own.decode()}.so"] = link.replace(b"libA00000", own).replace(
+            b"libB00000", following
+        )
+        files[f"demo/m{number}/_core.abi3.so"] = module
+    return ["check", Wheel(files).write(folder)]
+
+
+def _projects(count: int) -> list[Wheel]:
+    """Each has a module, and requires the one before it."""
+    module = extension()
+    return [
+        Wheel({f"p{n}/_core.abi3.so": module}, project=f"p{n}", requires=[f"p{n - 1}"][:n])
+        for n in range(count)
+    ]
+
+
+def wheels(count: int, folder: Path) -> Command:
+    for built in _projects(count):
+        built.write(folder / "dist")
+    return ["check", "dist"]
+
+
+def distributions(count: int, folder: Path) -> Command:
+    return ["fit", Venv(_projects(count)).write(folder / "env")]
+
+
+def lock_entries(count: int, folder: Path) -> Command:
+    entries = [lock_entry(built.write(folder / "dist")) for built in _projects(count)]
+    (folder / "pylock.toml").write_text(LOCK_HEAD + "".join(entries))
+    return ["fit", "--target=rocky-9", "--python=3.11", "--no-cache", "pylock.toml"]
+
+
+def image_layers(count: int, folder: Path) -> Command:
+    write_many_entries(folder / "image.tar", count, 30 * count)
+    return ["fit", "--target=centos-7", "image.tar"]
+
+
 def profiles(count: int, folder: Path) -> Command:
     """In a dozen groups."""
     (folder / "nodes").mkdir(parents=True)
@@ -65,26 +113,39 @@ SERIES: tuple[tuple[Work, int], ...] = (
     (members, 10_000),
     (symbols, 20_000),
     (libraries, 200),
+    (chain, 100),
+    (wheels, 200),
+    (distributions, 200),
+    (lock_entries, 200),
+    (image_layers, 300),
     (profiles, 500),
 )
 
 
-def measured(work: Work, count: int) -> Cost:
+def measured(work: Work, count: int, runs: int = 3) -> Cost:
     with tempfile.TemporaryDirectory() as folder:
         command = ["wheelcheck", *work(count, Path(folder))]
-        return typical([cost_of(command, Path(folder)) for _ in range(3)])
+        return typical([cost_of(command, Path(folder)) for _ in range(runs)])
 
 
-def main() -> None:
+def main(names: Sequence[str]) -> None:
     print_head("What grows", "From", "Seconds added", "To", "Seconds added", "Ratio", "Peak MB")
     for work, count in SERIES:
+        if names and work.__name__ not in names:
+            continue
         start, few, many = (measured(work, n) for n in (1, count, 10 * count))
         added = few.seconds - start.seconds, many.seconds - start.seconds
         print_row(
-            *(work.__name__, f"{count:,}", f"{added[0]:.2f}", f"{10 * count:,}", f"{added[1]:.2f}"),
+            *(
+                work.__name__.replace("_", " "),
+                f"{count:,}",
+                f"{added[0]:.2f}",
+                f"{10 * count:,}",
+                f"{added[1]:.2f}",
+            ),
             *(f"{added[1] / added[0]:.1f}", f"{many.megabytes:.0f}"),
         )
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])
