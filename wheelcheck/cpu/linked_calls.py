@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Set
+from functools import cache
 
 from wheelcheck.cpu.facts import FileCpu, Unguarded
 from wheelcheck.cpu.graphs import closure, inverse
@@ -43,13 +44,16 @@ def called_features(
             pending.append((name, Unguarded(plain_imports=_not_chosen(dispatch.imports)), ""))
     found: dict[str, dict[str, str]] = {}
     seen = set()
-    linked: dict[str, list[str]] = {}
+
+    @cache
+    def reached_from(needed: frozenset[str]) -> list[str]:
+        return sorted(closure(needed, needs) & exports.keys()) if exports else []
+
     for name, run, reason in pending:
         for feature in run.features + (run.assembly if name in untested else ()):
             found.setdefault(name, {}).setdefault(feature, reason)
-        if name not in linked:
-            linked[name] = sorted(closure(needs[name], needs) & exports.keys())
-        for library in linked[name]:
+        calls_out = run.imports or run.plain_imports
+        for library in reached_from(frozenset(needs[name])) if calls_out else ():
             for plain, symbols in ((False, run.imports), (True, run.plain_imports)):
                 for symbol in symbols:
                     export = exports[library].get(symbol)

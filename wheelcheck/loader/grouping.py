@@ -31,7 +31,8 @@ def installations(packages: Sequence[Package]) -> Iterator[tuple[Installation, l
             continue
         group = _CompatiblePackages(releases)
         group.add(first)
-        for other in sorted(packages, key=lambda p: (not pins(first, p), p in judged)):
+        others = () if first.form in _ALWAYS_ALONE else packages
+        for other in sorted(others, key=lambda p: (not pins(first, p), p in judged)):
             if other is not first and group.admits(other):
                 group.add(other)
         members = group.members
@@ -68,10 +69,8 @@ class _CompatiblePackages:
 
 def pins(by: Package, package: Package) -> bool:
     """Whether one package requires exactly the version of the other."""
-    versions = by.pinned.get(package.project or "", ())
-    return (
-        package.metadata is not None and canonicalize_version(package.metadata.version) in versions
-    )
+    versions, metadata = by.pinned.get(package.project or ""), package.metadata
+    return bool(versions and metadata and canonicalize_version(metadata.version) in versions)
 
 
 def _pins_a_rival(one: Package, other: Package, releases: _Releases) -> bool:

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from packaging.utils import canonicalize_name
@@ -45,13 +45,19 @@ class Installation:
         return named
 
     @cached_property
-    def exporters(self) -> dict[str, list[Binary]]:
+    def exporters(self) -> Mapping[str, Sequence[Binary]]:
         """For each symbol that some file requires, the files that export it."""
         wanted = {s.name for binary in self.owners for s in binary.elf.imports if s.required}
         exporters: dict[str, list[Binary]] = {}
         for binary in self.owners:
-            for name in binary.elf.exports.keys() & wanted:
-                exporters.setdefault(name, []).append(binary)
+            alone = [binary]  # Most symbols have one exporter, and share this list.
+            for name in filter(wanted.__contains__, binary.elf.exports):
+                if (earlier := exporters.setdefault(name, alone)) is alone:
+                    continue
+                if earlier[1:2]:
+                    earlier.append(binary)
+                else:
+                    exporters[name] = [*earlier, binary]
         return exporters
 
     @cached_property
@@ -64,8 +70,29 @@ class Installation:
         return {found: b for path, b in paths.items() if (found := identity_of(tree, path))}
 
     def package_named(self, project: str) -> Package | None:
-        wanted = canonicalize_name(project)
-        return next((p for p in self.packages if p.project == wanted), None)
+        return next(iter(self.packages_named(project)), None)
+
+    def packages_named(self, project: str) -> Sequence[Package]:
+        return self._by_project.get(canonicalize_name(project), ())
+
+    def packages_that_pin(self, project: str | None) -> Sequence[Package]:
+        """Those that require exactly one version of the project, whichever that is."""
+        return self._by_pinned_project.get(project, ())
+
+    @cached_property
+    def _by_project(self) -> dict[str | None, list[Package]]:
+        named: dict[str | None, list[Package]] = {}
+        for package in self.packages:
+            named.setdefault(package.project, []).append(package)
+        return named
+
+    @cached_property
+    def _by_pinned_project(self) -> dict[str | None, list[Package]]:
+        pinning: dict[str | None, list[Package]] = {}
+        for package in self.packages:
+            for project in package.pinned:
+                pinning.setdefault(project, []).append(package)
+        return pinning
 
     def file_at(self, path: str) -> Binary | Member | None:
         return self.binaries.get(path) or self.files.get(path)

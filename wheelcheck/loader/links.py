@@ -30,6 +30,7 @@ class Links:
         self.in_order = False  # Whether `loads` follow from imports that the user has named.
         self.may_be_loaded: Collection[Binary] = ()  # By earlier imports that may not have run.
         self.loads: list[Load] = []
+        self._positions: dict[Binary, list[int]] = {}  # In `loads`, by their root.
         self._loads_of: dict[Binary, list[Load]] = {}
         self._distinct_loads_of: dict[Binary, list[Load]] = {}
         self._outside_of: dict[Package | None, dict[Binary, None]] = {}
@@ -72,15 +73,19 @@ class Links:
         names = {name.rpartition("/")[2] for elf in files for name in elf.needed}
         return names | {need.library for elf in files for need in elf.version_needs}
 
-    def _add_repeated(self, load: Load) -> None:
+    def _append(self, load: Load) -> None:
+        self._positions.setdefault(load.root, []).append(len(self.loads))
         self.loads.append(load)
+
+    def _add_repeated(self, load: Load) -> None:
+        self._append(load)
         self._loads_of.setdefault(load.root, [])
         self._distinct_loads_of.setdefault(load.root, []).append(load)
         for binary in load.new_files:
             self._loads_of[binary].append(load)
 
     def _add(self, load: Load, opener: Package | None = None) -> None:
-        self.loads.append(load)
+        self._append(load)
         for binary in load.new_files:
             self._loads_of.setdefault(binary, []).append(load)
             self._distinct_loads_of.setdefault(binary, []).append(load)
@@ -100,7 +105,7 @@ class Links:
         """The links of a process whose files are opened in a known order, before the first."""
         links = copy.copy(self)
         links.in_order, links.loads, links._loads_of, links._outside_of = True, [], {}, {}
-        links._distinct_loads_of = {}
+        links._distinct_loads_of, links._positions = {}, {}
         return links
 
     def of_one_load(
@@ -191,6 +196,10 @@ class Links:
     def _modelled(self, libc: str | None) -> str:
         return libc if libc in self._searches else "glibc"
 
+    def loads_from(self, roots: Iterable[Binary]) -> list[Load]:
+        positions = {position for root in roots for position in self._positions.get(root, ())}
+        return [self.loads[position] for position in sorted(positions)]
+
     def loads_of(self, binary: Binary) -> list[Load]:
         return self._loads_of.get(binary, [])
 
@@ -234,9 +243,14 @@ class Links:
             known, exported = self._definers, self.installation.exporters
             nowhere = groups[frozenset()] = []
             for symbol in binary.elf.imports:
-                if symbol.required and symbol.name not in exported:
+                if not symbol.required:
+                    continue
+                if not (files := exported.get(symbol.name)):
                     nowhere.append(symbol)
-                elif symbol.required:
+                elif len(files) == 1:
+                    is_met = files[0] is not binary and files[0].defines(symbol)
+                    groups.setdefault(frozenset(files if is_met else ()), []).append(symbol)
+                else:  # An inline function may be in hundreds of files, so the answer is kept.
                     if (definers := known.get(symbol)) is None:
                         definers = known[symbol] = frozenset(self.definers(symbol))
                     definers = definers - {binary} if binary in definers else definers

@@ -1,7 +1,8 @@
 """A process that files are opened into, one after another, as ld.so does it."""
 
 import copy
-from collections.abc import Iterable, Iterator, Sequence
+from collections import ChainMap
+from collections.abc import Iterable, Iterator, MutableMapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -51,6 +52,7 @@ class Load:
     # The files whose symbols were global by then, each with the file that was opened for it.
     global_files: dict[Binary, Binary] = field(default_factory=dict)
     global_outside: tuple[str, ...] = ()  # The system libraries that came with those.
+    repeats: "Load | None" = None  # An earlier one that differs from it only in its root.
 
     @property
     def in_interpreter(self) -> bool:
@@ -102,7 +104,7 @@ class Process:
         self.program: Binary | None = None
         self.preloaded: dict[str, str] = {}  # The entry of LD_PRELOAD behind each name.
         self.opened: list[Binary] = []  # The files that were loaded after start-up.
-        self.loaded_by: dict[Binary, Binary] = {}
+        self.loaded_by: MutableMapping[Binary, Binary] = {}
         self.opened_for: dict[str, Binary] = {}  # The file whose opening first brought each name.
         self._needs: dict[Binary, list[Need]] = {}
         self._names: dict[str, Binary | None] = {}  # What answers to a name with no search.
@@ -144,19 +146,21 @@ class Process:
         """What opening `root` in place of `load.root`, this process's only import, would give.
 
         The two must have the same needs and search the same folders, and nothing may need either.
+        They share what they can, so nothing more may be opened but into a copy of either process.
         """
-        first, twin = load.root, self.copy()
+        first, twin, names = load.root, copy.copy(self), load.names
         needs = {root: [need._replace(needer=root) for need in load.needs[first]], **load.needs}
         del needs[first]
-        names = {**load.names}
+        if first.elf.soname or root.elf.soname:
+            names, twin._names = {**names}, {**self._names}
         if first.elf.soname in names:
             del names[first.elf.soname], twin._names[first.elf.soname]
         twin._needs, twin.opened = needs, [*needs]
         twin.opened_for = dict.fromkeys(names, root)
-        for need in needs[root]:
-            if need.found and twin.loaded_by[need.found] is first:
-                twin.loaded_by[need.found] = root
-        repeated = Load(twin, root, needs.copy(), names, [*needs])
+        found = (need.found for need in needs[root] if need.found)
+        own = {file: root for file in found if self.loaded_by[file] is first}
+        twin.loaded_by = ChainMap(own, self.loaded_by)
+        repeated = Load(twin, root, needs, names, twin.opened, repeats=load)
         twin._answer_to_soname(root, repeated)
         return repeated
 

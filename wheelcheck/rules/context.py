@@ -80,14 +80,14 @@ class PackageContext:
     @cached_property
     def loads(self) -> list[Load]:
         """The loads that start in this package."""
-        native = set(self.package.native_binaries)
-        return [load for load in self.links.loads if load.root in native]
+        return self.links.loads_from(self.package.native_binaries)
 
     @cached_property
     def requirements(self) -> list[Requirement]:
         """Its own, and those of a wheel that pins it, as JAX's plugins pin their pjrt wheel."""
         package = self.package
-        pinning = [other for other in self.links.installation.packages if pins(other, package)]
+        others = self.links.installation.packages_that_pin(package.project)
+        pinning = [other for other in others if pins(other, package)]
         return [requirement for p in (package, *pinning) for requirement in p.requirements]
 
     @cached_property

@@ -31,9 +31,14 @@ SONAME_CLASH = RULES.declare(
 def check_soname_clashes(context: PackageContext) -> Iterator[Finding]:
     variants = {file.name for file in context.cpu.files if file.variant}
     by_soname: dict[str, dict[str, Binary]] = {}
-    for load in context.loads:
-        chosen = load.root.name in variants or context.gpu.alternatives_to(load.root.name)
-        for library in load.libraries if load.root.is_extension and not chosen else ():
+    distinct = {
+        load.repeats or load: None
+        for load in context.loads
+        if load.root.is_extension
+        and not (load.root.name in variants or context.gpu.alternatives_to(load.root.name))
+    }
+    for load in distinct:
+        for library in load.libraries:
             if library.elf.soname:
                 by_soname.setdefault(library.elf.soname, {}).setdefault(
                     library.member.digest, library

@@ -36,16 +36,22 @@ STATIC_TLS = RULES.declare(
 
 @RULES.for_each_platform
 def check_static_tls(context: PlatformContext) -> Iterator[Finding]:
-    own, room = set(context.binaries), STATIC_TLS_ROOM if context.platform.libc == "glibc" else 0
-    loads = (load for load in context.links.loads if load.root in own and load.in_interpreter)
-    groups = {
-        frozenset(static_tls_users(load)) for load in loads if not _is_preloaded(context, load)
-    }
+    room = STATIC_TLS_ROOM if context.platform.libc == "glibc" else 0
+    loads = (load for load in context.links.loads_from(context.binaries) if load.in_interpreter)
+    distinct = {_first_alike(load) for load in loads if not _is_preloaded(context, load)}
+    groups = {frozenset(static_tls_users(load)) for load in distinct}
     together = frozenset().union(*groups)
     if failing := [users for users in groups if _overflows(users, room)]:
         yield from (_static_tls_finding(context, users, Severity.ERROR) for users in failing)
     elif _overflows(together, _STATIC_TLS_TIGHT):
         yield _static_tls_finding(context, together, Severity.WARNING)
+
+
+def _first_alike(load: Load) -> Load:
+    """Loads of the same libraries need the same room, unless their roots have a part in it."""
+    first = load.repeats or load
+    roots = (one.root.elf.demands for one in (first, load))
+    return load if any(root.tls_size or root.static_tls_symbols for root in roots) else first
 
 
 def _is_preloaded(context: PlatformContext, load: Load) -> bool:

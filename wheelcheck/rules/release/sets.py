@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
-from itertools import combinations, product
+from itertools import chain, combinations, product
 
 from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
 from packaging.requirements import Requirement
@@ -90,28 +90,41 @@ _MAJOR_IN_NAME = re.compile(r"(?<![a-z])(cu|cuda)-?1[0-9]+x?")
 @RULES.for_all_packages("check", "fit")
 def check_companions(contexts: Sequence[PackageContext]) -> Iterator[Finding]:
     """What keeps wheels from working together on any machine."""
-    for context, other in _pairs(contexts):
+    for context, other in _with_required_wheels(contexts):
         yield from _check_pins(context.package, other.package)
-        yield from _check_cuda(context, other)
+    with_cuda = {context.package: context for context in contexts if context.gpu.cuda_majors}
+    for context in with_cuda.values():
+        for package in context.links.installation.packages:
+            if package in with_cuda and _is_another_wheel(package, context):
+                yield from _check_cuda(context, with_cuda[package])
 
 
 @RULES.for_all_packages("check")
 def check_sets(contexts: Sequence[PackageContext]) -> Iterator[Finding]:
     yield from _check_versions(contexts)
-    for context, other in _pairs(contexts):
+    for context, other in _with_required_wheels(contexts):
         yield from _check_gpu_targets(context, other)
     wheels = (context for context in contexts if context.package.form is PackageForm.WHEEL)
     for installation in dict.fromkeys(context.links.installation for context in wheels):
         yield from _check_files(installation)
 
 
-def _pairs(contexts: Sequence[PackageContext]) -> Iterator[tuple[PackageContext, PackageContext]]:
+def _with_required_wheels(
+    contexts: Sequence[PackageContext],
+) -> Iterator[tuple[PackageContext, PackageContext]]:
     """Each wheel with each other wheel of its environment."""
     of_package = {context.package: context for context in contexts}
     for context in contexts:
-        for package in context.links.installation.packages:
-            if package is not context.package and package.form is PackageForm.WHEEL:
+        required = dict.fromkeys(canonicalize_name(r.name) for r in context.package.requirements)
+        for package in chain.from_iterable(
+            map(context.links.installation.packages_named, required)
+        ):
+            if _is_another_wheel(package, context):
                 yield context, of_package[package]
+
+
+def _is_another_wheel(package: Package, context: PackageContext) -> bool:
+    return package is not context.package and package.form is PackageForm.WHEEL
 
 
 def _check_versions(contexts: Sequence[PackageContext]) -> Iterator[Finding]:
@@ -138,8 +151,6 @@ def _requirements_on(package: Package, other: Package) -> list[Requirement]:
 def _check_pins(package: Package, other: Package) -> Iterator[Finding]:
     assert other.metadata is not None
     requirements = _requirements_on(package, other)
-    if not requirements:
-        return
     version, unmet = other.metadata.version, []
     pythons = sorted(pythons_of(package) & pythons_of(other))
     for python, system in product(pythons, _shared_systems(package, other)):
@@ -192,7 +203,7 @@ def _applies(requirement: Requirement, python: Interpreter, system: dict[str, st
 
 def _check_cuda(context: PackageContext, other: PackageContext) -> Iterator[Finding]:
     ours, theirs = context.gpu.cuda_majors, other.gpu.cuda_majors
-    if not ours or not theirs or set(ours) & set(theirs):
+    if set(ours) & set(theirs):
         return
     package, name = context.package, other.package.project or ""
     absent = {
