@@ -50,6 +50,7 @@ format: $(READY)
 bench: $(READY)
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.scaling
+	$(BIN)/python -m benchmarks.limits
 	$(BIN)/python -m benchmarks.environment
 	$(BIN)/python -m benchmarks.hand_written
 	$(BIN)/python -m benchmarks.backport

@@ -93,6 +93,13 @@ def write_many_entries(path: Path, layers: int, entries: int) -> None:
     path.write_bytes(tar(docker_layout(Built([tar({**glibc(), **python()}), *map(tar, added)]))))
 
 
+def write_tree(path: Path, entries: int) -> None:
+    """One layer of empty files, a hundred to a folder."""
+    count = entries * 100 // 101
+    files = {f"usr/share/project-{n // 100}/include/header_{n}.h": b"" for n in range(count)}
+    path.write_bytes(tar(docker_layout(Built([tar({**glibc(), **python()}), tar(files)]))))
+
+
 def measure(title: str, path: Path, goal: str = "") -> None:
     command = ["wheelcheck", "fit", path.name, "--target", "centos-7"]
     cost = typical([cost_of(command, path.parent) for _ in range(RUNS)])

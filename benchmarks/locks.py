@@ -43,10 +43,10 @@ def wheels_of(number: int, hash_field: str) -> str:
     return f"wheels = [\n{''.join(lines)}]\n"
 
 
-def pylock() -> str:
+def pylock(packages: int = PACKAGES) -> str:
     hashes = 'upload-time = 2026-01-01T00:00:00Z, hashes = { sha256 = "%s" }'
     entry = '[[packages]]\nname = "package{}"\nversion = "1.0"\n{}'
-    return LOCK_HEAD + "".join(entry.format(n, wheels_of(n, hashes)) for n in range(PACKAGES))
+    return LOCK_HEAD + "".join(entry.format(n, wheels_of(n, hashes)) for n in range(packages))
 
 
 def uv_lock() -> str:

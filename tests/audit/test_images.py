@@ -322,4 +322,4 @@ def test_the_limits_apply_to_a_target(save, wheelcheck, tmp_path):
     call = "fit", pure("alpha").write(tmp_path), "--target", save(system())
 
     assert wheelcheck(*call).status == 0
-    assert "--limit members=N" in wheelcheck(*call, "--limit", "members=9").err
+    assert "--limit entries=N" in wheelcheck(*call, "--limit", "entries=9").err

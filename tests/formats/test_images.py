@@ -212,7 +212,7 @@ def test_a_bad_image_is_refused_with_its_cause(cause, read):
 
 
 @pytest.mark.parametrize(
-    ("limit", "value"), [("members", 50), ("size", 1 << 20), ("ratio", 10), ("metadata", 100)]
+    ("limit", "value"), [("entries", 50), ("size", 1 << 20), ("ratio", 10), ("metadata", 100)]
 )
 def test_the_limits_apply(limit, value, read, monkeypatch):
     monkeypatch.setattr(storage, "RATIO_APPLIES_ABOVE", 1 << 20)

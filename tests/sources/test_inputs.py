@@ -125,7 +125,7 @@ def test_flipped_bit_is_a_finding(wheelcheck, tmp_path, good):
     assert "not checked" in wheelcheck("show", NAME).out
 
 
-@pytest.mark.parametrize("limit", ["members=3", "size=1K", "table=2", "metadata=10"])
+@pytest.mark.parametrize("limit", ["members=3", "size=1K", "table=2", "symbols=2", "metadata=10"])
 def test_past_a_limit_the_message_says_how_to_raise_it(limit, wheelcheck, tmp_path, good):
     (tmp_path / NAME).write_bytes(good)
     done = wheelcheck("check", NAME, "--limit", limit)

@@ -1,6 +1,7 @@
 """Gather the linking, CPU and GPU facts of one ELF file."""
 
 import mmap
+from contextlib import suppress
 
 from wheelcheck.cpu.facts import FileCpu
 from wheelcheck.cpu.scan import scan_cpu
@@ -26,6 +27,9 @@ def scan_elf(member: Member, data: bytes | mmap.mmap, options: ScanOptions) -> S
         if not is_loadable(image):
             return member, None
         dynamic = Dynamic(image)
+        with suppress(MalformedElf):  # `read_facts` names the first fault.
+            count = dynamic.symbol_count
+            options.limits.enforce("symbols", count, f"`{member.name}` has {count:,} symbols")
         elf = read_facts(dynamic)
         validate(dynamic, elf)
         image.release()

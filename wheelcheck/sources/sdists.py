@@ -5,6 +5,7 @@ import stat
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 from wheelcheck.formats.images.identify import HEAD_SIZE, compression_of, is_image
@@ -67,7 +68,9 @@ def sdist_source(path: Path, name: SdistName, limits: Limits) -> Source | None:
     elif is_image(path):  # It starts as a tar file or a compressed one.
         storage = Storage(limits, data.size)
         inflated = storage.inflated(data)
-        entries = list(tar_entries(inflated, storage, is_verified=inflated is not data))
+        found = tar_entries(inflated, storage, is_verified=inflated is not data)
+        entries = list(islice(found, limits.members + 1))
+        limits.enforce("members", len(entries), f"it has at least {len(entries):,} members")
         members = list(map(_TarMember, entries))
         facts = ArchiveFacts(data.size, (), 0, tuple(_oddities_of_tar(data, entries, limits)))
     else:

@@ -130,5 +130,5 @@ def test_another_site_folder_on_the_path_adds_the_projects_that_are_not_hidden(s
 def test_a_source_past_the_limit_is_refused(site, source):
     write_file(site / "demo.pth", str(source))
 
-    with pytest.raises(InputError, match=r"source`, over the limit of 3.*--limit members=N"):
-        listings(site, members=3)
+    with pytest.raises(InputError, match=r"source`, over the limit of 3.*--limit entries=N"):
+        listings(site, entries=3)

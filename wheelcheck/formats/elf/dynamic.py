@@ -73,6 +73,7 @@ class DynamicTag(IntEnum):
 
 _VER_FLG_BASE, _VER_FLG_WEAK = 1, 2
 _MAX_VERSIONS = 0x8000  # A symbol's version index has 15 bits.
+_SYMBOL_TABLE = "the symbol table"
 
 
 class VersionNeed(NamedTuple):
@@ -269,14 +270,21 @@ class Dynamic:
         raise MalformedElf(f"{what} has no end")
 
     @cached_property
-    def symbols(self) -> DynamicSymbols:
-        """Their count is inferred from the hash table and the relocations."""
-        image = self.image
+    def symbol_count(self) -> int:
+        """It is inferred from the hash table and the relocations."""
         if DynamicTag.SYMTAB not in self.values:
-            return DynamicSymbols(image, b"", b"", self._strings)
+            return 0
         last_used = max(map(max, self.relocation_uses.values()), default=0)
         count, start = max(self.hashed.stop, last_used + 1), self.offset(DynamicTag.SYMTAB)
-        raw = image.table(start, count, entry_size(image), "the symbol table")
+        self.image.require(start, count * entry_size(self.image), _SYMBOL_TABLE)
+        return count
+
+    @cached_property
+    def symbols(self) -> DynamicSymbols:
+        image, count = self.image, self.symbol_count
+        if not count:
+            return DynamicSymbols(image, b"", b"", self._strings)
+        raw = image.table(self.offset(DynamicTag.SYMTAB), count, entry_size(image), _SYMBOL_TABLE)
         versions = bytes(2 * count)
         if DynamicTag.VERSYM in self.values:
             versions = image.read(

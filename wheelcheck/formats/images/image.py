@@ -58,7 +58,7 @@ class Image:
                     unreadable.append(folder)
                 continue
             count += len(entries)
-            self.tree.limits.enforce("members", count, f"it has at least {count:,} entries")
+            self.tree.limits.enforce("entries", count, f"it has at least {count:,} entries")
             yield folder, entries
             pending += (e.path for e in reversed(entries) if e.is_dir() and e.path not in _MOUNTED)
 

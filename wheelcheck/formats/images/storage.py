@@ -91,8 +91,8 @@ class Storage:
 
     def count_entry(self) -> None:
         self._entries += 1
-        if self._entries > self.limits.members:
-            raise self.limits.exceeded("members", f"it has at least {self._entries:,} entries")
+        if self._entries > self.limits.entries:
+            raise self.limits.exceeded("entries", f"it has at least {self._entries:,} entries")
 
     def inflated(self, data: Span) -> Span:
         """The bytes themselves if they are not compressed. Media types are often wrong on that."""

@@ -68,6 +68,8 @@ def read_metadata(archive: Archive, folders: list[str], file_name: str, limits: 
             return None  # The scan reports the damage when it hashes the member.
 
     contents = {name: content_of(name) for name in ("METADATA", "WHEEL", "RECORD")}
+    rows = (contents["RECORD"] or b"").count(b",") // 2
+    limits.enforce("members", rows, f"its RECORD lists {rows:,} members")
     texts = {n: c.decode("utf-8-sig", "replace") for n, c in contents.items() if c is not None}
     metadata = parse_metadata(folder, texts.get)
     expected = (f"{folder}/{name}" for name in contents)

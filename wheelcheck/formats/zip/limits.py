@@ -9,13 +9,18 @@ RATIO_APPLIES_ABOVE = 256 << 20  # A smaller archive is harmless however well it
 
 @dataclass(frozen=True)
 class Limits:
-    """The defaults are above what real wheels reach. An input that exceeds one is not checked."""
+    """The defaults are above what real inputs reach. An input that exceeds one is not checked.
 
-    members: int = 500_000
+    `benchmarks/limits.py` measures the memory that an input takes at each of them.
+    """
+
+    members: int = 100_000  # Of a wheel, a jar or an sdist.
+    entries: int = 400_000  # Of an image, or found by searching an environment's folders.
     size: int = 64 << 30  # Bytes, inflated, of a whole archive.
     ratio: int = 100  # Inflated to stored size, of a whole archive.
-    table: int = 10_000_000  # Entries in one ELF table.
-    metadata: int = 128 << 20  # Bytes of METADATA, WHEEL or RECORD.
+    table: int = 3_000_000  # Entries in one ELF table.
+    symbols: int = 800_000  # In one ELF file.
+    metadata: int = 32 << 20  # Bytes of METADATA, WHEEL or RECORD.
 
     def enforce(self, limit: str, value: float, what: str) -> None:
         if value > getattr(self, limit):

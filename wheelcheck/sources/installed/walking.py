@@ -92,7 +92,7 @@ class Walk:
             return fault_at(self._tree, folder, folder, error)
         self._count += 1 + sum(is_code(entry.name) for entry in entries)
         what = f"its folders and code files come to {self._count:,} on reading `{root}`"
-        self._limits.enforce("members", self._count, what)
+        self._limits.enforce("entries", self._count, what)
         return entries
 
     def _is_new_place(self, link: str, root: str) -> bool:
