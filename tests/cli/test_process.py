@@ -98,7 +98,7 @@ cli.main()
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_leaves_no_process_and_no_file(number, large, tmp_path):
     process = subprocess.Popen(
-        [sys.executable, "-c", STALLED, "check", large, "-j", "2"],
+        [sys.executable, "-c", STALLED, "check", large, "-j", "3"],
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         env={**os.environ, "TMPDIR": str(tmp_path)},
