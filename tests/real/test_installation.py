@@ -12,6 +12,9 @@ from packaging.requirements import Requirement
 from testwheels.elves import extension
 from testwheels.pairs.links import CORE, core
 from testwheels.pairs.pair import wheel
+from testwheels.projects import LOCK_HEAD, lock_entry
+from testwheels.repair import ANSWERS, MODULE, Workshop, module
+from tools.old_python import python_on
 from tools.sysroots import conda_environment
 
 ROOT = Path(__file__).parents[2]
@@ -42,6 +45,22 @@ def new_environment(folder, python=sys.executable):
     return [sys.executable, "-m", "pip", "--python", folder / "bin/python", "install", "-q"]
 
 
+def assert_backport_cures_a_lock(command, folder):
+    shop = Workshop(folder)
+    calls = module(flags=["backport/calls.c", "-Wl,--no-as-needed", "-lm"])
+    new = shop.wheel({MODULE: calls}, platform="manylinux_2_36_x86_64")
+    (folder / "pylock.toml").write_text(LOCK_HEAD + lock_entry(new))
+    bare = {"cwd": folder, "env": {"PATH": "/usr/bin:/bin"}}
+    fit = [command, "fit", "pylock.toml", "--python=3.11", "--no-cache", "--target"]
+
+    assert "pass: " in run(*fit, "debian-12", **bare)
+    assert subprocess.run([*fit, "centos-7"], capture_output=True, **bare).returncode == 1
+    run(command, "repair", "--backport", "--target=centos-7", new, **bare)
+
+    site = shop.install(*(folder / "wheelhouse").iterdir()).site
+    run(python_on("2.17"), "-S", "-c", ANSWERS, env={"PYTHONPATH": str(site), "LD_BIND_NOW": "1"})
+
+
 @pytest.mark.parametrize("form", ["wheel", "sdist", "git"])
 def test_each_form_installs_and_works(form, source, tmp_path):
     if form != "git":
@@ -62,6 +81,7 @@ def test_each_form_installs_and_works(form, source, tmp_path):
     assert run(tmp_path / "env/bin/python", "-m", "wheelcheck", "--version", **bare).startswith(
         "wheelcheck "
     )
+    assert_backport_cures_a_lock(command, tmp_path / "project")
     installed = next((tmp_path / "env").glob("lib/*/site-packages/wheelcheck"))
     assert files_in(installed) == files_in(source / "wheelcheck") | {
         f"policies/{n}" for n in files_in(source / "policies")
