@@ -29,12 +29,12 @@ print(os.waitstatus_to_exitcode(status), seconds, usage.ru_maxrss, cpu_seconds)
 """
 
 
-def cost_of(command: Command, folder: Path) -> Cost:
+def cost_of(command: Command, folder: Path, expected_status: int = 0) -> Cost:
     os.sync()  # Writing back the last run's files would slow this one.
     launch = [sys.executable, "-S", "-c", _LAUNCHER, *command]
     done = subprocess.run(launch, cwd=folder, capture_output=True, text=True, check=True)
     status, seconds, kibibytes, cpu_seconds = map(float, done.stdout.split())
-    if status:
+    if status != expected_status:
         raise RuntimeError(f"{command} ended with {status:.0f}:\n{done.stderr}")
     return Cost(seconds, kibibytes * 1024 / 1e6, cpu_seconds)
 

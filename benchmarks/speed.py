@@ -14,6 +14,11 @@ JAXLIB = "jaxlib-0.10.2-cp311-cp311-manylinux_2_27_x86_64.whl"
 SCIPY = "scipy-1.16.2-cp311-cp311-manylinux2014_x86_64.manylinux_2_17_x86_64.whl"
 PJRT = "jax_cuda12_pjrt-0.10.2-py3-none-manylinux_2_27_x86_64.whl"
 CFFI = "cffi-2.1.1-cp311-cp311-manylinux2014_x86_64.manylinux_2_17_x86_64.whl"
+VTK = "vtk-9.7.3-cp311-cp311-manylinux2014_x86_64.manylinux_2_17_x86_64.whl"
+PYSIDE = "pyside6_essentials-6.12.1-cp310-abi3-manylinux_2_34_x86_64.whl"
+TORCH = "torch-2.14.1-cp311-cp311-manylinux_2_28_x86_64.whl"
+# With the exit status of `check`. PySide6 needs libraries that no policy allows.
+LARGE_WHEELS = {JAXLIB: 0, PJRT: 0, TORCH: 0, SCIPY: 0, PYSIDE: 1, VTK: 0}
 FLOOR = [sys.executable, str(Path(__file__).with_name("floor.py").resolve())]
 
 
@@ -25,18 +30,18 @@ class Race(NamedTuple):
 
 
 RACES = (
-    Race(JAXLIB, "check", "auditwheel show", 1.5),
-    Race(JAXLIB, "check --cpu-scan off", "auditwheel show", 2.7),
-    Race(SCIPY, "check", "auditwheel show", 6),
-    Race(PJRT, "check", "auditwheel show", 0.8),
-    Race(CFFI, "check", "auditwheel show", 0.8),
+    Race(JAXLIB, "check", "auditwheel show", 2.6),
+    Race(JAXLIB, "check --cpu-scan off", "auditwheel show", 3.3),
+    Race(SCIPY, "check", "auditwheel show", 14),
+    Race(PJRT, "check", "auditwheel show", 1.1),
+    Race(CFFI, "check", "auditwheel show", 1.4),
     Race(
         JAXLIB,
         "retag --plat manylinux_2_28_x86_64",
         "wheel tags --platform-tag manylinux_2_28_x86_64",
-        6,
+        7.5,
     ),
-    Race(JAXLIB, "repair", "auditwheel repair", 5),
+    Race(JAXLIB, "repair", "auditwheel repair", 11),
 )
 
 
@@ -46,28 +51,42 @@ def on_a_copy(command: Command, wheel: Path) -> Cost:
         return cost_of([*command, shutil.copy(wheel, folder)], Path(folder))
 
 
-def main() -> None:
-    print_head(
-        "Work", "Seconds", "MB", "Peer", "Its seconds", "Its MB", "Speed-up", "Goal", "Floor's"
-    )
+def release_of(wheel: str) -> str:
+    return " ".join(wheel.split("-")[:2])
+
+
+def beside_peers() -> None:
+    print_head("Work", "Seconds", "MB", "Peer", "Its seconds", "Its MB", "Speed-up", "Goal")
     for race in RACES:
         wheel = published_wheel(race.wheel)
-        commands = (["wheelcheck", *race.ours.split()], race.peer.split(), FLOOR)
-        # They take turns, so that a slow minute on the machine slows all three.
+        commands = (["wheelcheck", *race.ours.split()], race.peer.split())
+        # They take turns, so that a slow minute on the machine slows both.
         runs = [[on_a_copy(command, wheel) for command in commands] for _ in range(RUNS)]
-        ours, peer, floor = map(typical, zip(*runs, strict=True))
+        ours, peer = map(typical, zip(*runs, strict=True))
         print_row(
-            f"`{race.ours.partition(' --plat')[0]}` {' '.join(race.wheel.split('-')[:2])}",
+            f"`{race.ours.partition(' --plat')[0]}` {release_of(race.wheel)}",
             *(f"{ours.seconds:.2f}", f"{ours.megabytes:.0f}"),
             f"`{' '.join(race.peer.split()[:2])}`",
             *(f"{peer.seconds:.2f}", f"{peer.megabytes:.0f}"),
-            *(
-                f"{peer.seconds / ours.seconds:.1f}",
-                f"{race.goal}",
-                f"{peer.seconds / floor.seconds:.1f}",
-            ),
+            *(f"{peer.seconds / ours.seconds:.1f}", f"{race.goal}"),
+        )
+
+
+def beside_the_floor() -> None:
+    print_head("`check` of", "Seconds", "CPU seconds", "MB", "Floor's seconds", "Times the floor")
+    for name, status in LARGE_WHEELS.items():
+        wheel = published_wheel(name)
+        commands = ((["wheelcheck", "check", wheel], status), ([*FLOOR, wheel], 0))
+        runs = [[cost_of(c, wheel.parent, ends) for c, ends in commands] for _ in range(RUNS)]
+        ours, floor = map(typical, zip(*runs, strict=True))
+        print_row(
+            release_of(name),
+            *(f"{ours.seconds:.2f}", f"{ours.cpu_seconds:.2f}", f"{ours.megabytes:.0f}"),
+            *(f"{floor.seconds:.2f}", f"{ours.seconds / floor.seconds:.1f}"),
         )
 
 
 if __name__ == "__main__":
-    main()
+    beside_the_floor()
+    print()
+    beside_peers()
