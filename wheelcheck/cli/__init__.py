@@ -79,6 +79,9 @@ def main() -> NoReturn:
         signal.signal(signal.SIGHUP, _raise_interrupted)
     # A run builds many lasting objects and few cycles, so frequent collections only cost time.
     gc.set_threshold(50_000)
+    # glibc hands freed memory back to the kernel, and so faults each inflated chunk in afresh. Once
+    # it has seen a block this large freed, it keeps twice as much: see mallopt(3).
+    bytes(8 << 20)
     try:
         status = run(sys.argv[1:])
     except Exception as error:
