@@ -1,6 +1,6 @@
 """Foretell from a wheel's facts which `repair` or `retag` would leave none of its faults."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from wheelcheck.audit.backport_cure import cure_for, is_unsound
@@ -48,11 +48,11 @@ def rewrite_for(context: PackageContext, faults: Sequence[Finding]) -> Rewrite |
         purpose = "bind the symbols to older versions, with no rebuild"
         return Rewrite(purpose, ("repair", "--rebind", "--plat", promised[0].tag, *options))
     platform = held_to or newest
+    if not _can_bundle(context, tag_blockers(context, platform)):
+        return None
     if any(e.breaks is Breaks.LINKS for e in errors_among(check_platform(context, platform))):
         return None
     blockers = list(tag_blockers(context, platform))
-    if not _can_bundle(context, blockers):
-        return None
     options += ["--plat", held_to.tag] if held_to else []
     if any(blocker.rule == LIBRARY_NOT_ALLOWED.id for blocker in blockers):
         purpose = "bundle the libraries, on a machine that has them, such as the one that built it"
@@ -68,7 +68,7 @@ def _can_rebind(context: PackageContext, platform: Platform) -> bool:
     return bool(cure and cure.only_rebinds)
 
 
-def _can_bundle(context: PackageContext, blockers: Sequence[Finding]) -> bool:
+def _can_bundle(context: PackageContext, blockers: Iterable[Finding]) -> bool:
     """The rest of a family that the wheel holds was left out on purpose, and is seldom at hand."""
     families = library_families(context.package)
     return all(
