@@ -76,8 +76,13 @@ def beside_the_floor() -> None:
     print_head("`check` of", "Seconds", "CPU seconds", "MB", "Floor's seconds", "Times the floor")
     for name, status in LARGE_WHEELS.items():
         wheel = published_wheel(name)
-        commands = ((["wheelcheck", "check", wheel], status), ([*FLOOR, wheel], 0))
-        runs = [[cost_of(c, wheel.parent, ends) for c, ends in commands] for _ in range(RUNS)]
+        runs = [
+            (
+                cost_of(["wheelcheck", "check", wheel], wheel.parent, status),
+                cost_of([*FLOOR, wheel], wheel.parent),
+            )
+            for _ in range(RUNS)
+        ]
         ours, floor = map(typical, zip(*runs, strict=True))
         print_row(
             release_of(name),
