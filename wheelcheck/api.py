@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from wheelcheck.audit.baseline.file import read_baseline
-from wheelcheck.audit.run import Audit, Report, by_cause
+from wheelcheck.audit.run import Audit, Report
 from wheelcheck.config.project import configure
 from wheelcheck.importer.names import module_names
 from wheelcheck.index.options import SupplyOptions
@@ -58,8 +58,7 @@ def check(
     baseline_path = _path(baseline) or project.baseline
     recorded = read_baseline(baseline_path) if baseline_path else None
     options = replace(_IN_PROCESS, estimates_stripping=project.settings.limits_size)
-    audit = Audit.of(_strings(inputs), project.settings, options)
-    return by_cause(audit.check(recorded), audit)
+    return Audit.of(_strings(inputs), project.settings, options).check(recorded)
 
 
 def fit(
@@ -97,12 +96,11 @@ def fit(
     settings = make_settings(targets=chosen)
     listed = RequirementInputs.among(*map(_strings, (inputs, requirements, extras, groups)))
     if not listed.files:
-        audit = Audit.of(inputs, settings, replace(_IN_PROCESS, linux_only=True))
-        return by_cause(audit.fit(names), audit)
+        return Audit.of(inputs, settings, replace(_IN_PROCESS, linux_only=True)).fit(names)
     from wheelcheck.audit.requirements import fit_requirements
 
     options = SupplyOptions(_IN_PROCESS, use_cache=cache, may_download=download)
-    return by_cause(*fit_requirements(listed, settings, options, names))
+    return fit_requirements(listed, settings, options, names)[0]
 
 
 def make_settings(

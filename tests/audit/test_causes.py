@@ -2,7 +2,10 @@
 
 import click
 
+from testwheels.elves import extension
 from testwheels.facts import audit, demands, library, module, package, symbol
+from testwheels.pairs.pair import wheel
+from wheelcheck import check
 from wheelcheck.audit.baseline.states import by_key
 from wheelcheck.audit.run import by_cause
 from wheelcheck.model.findings import NotChecked
@@ -20,8 +23,8 @@ def cxx(name, *versions):
     return module(name, needed=["libstdc++.so.6"], imports=imports)
 
 
-def checked(wheel, baseline=None, **settings):
-    judged = audit(wheel, **settings)
+def checked(built, baseline=None, **settings):
+    judged = audit(built, **settings)
     return by_cause(judged.check(baseline), judged)
 
 
@@ -91,7 +94,7 @@ def test_fit_keeps_a_finding_for_each_wheel_and_tells_them_once():
     )
     judged = audit(*wheels, targets=choose_targets(["centos-7"]))
     report = by_cause(judged.fit(), judged)
-    assert [finding.wheel for finding in report.findings] == [wheel.name for wheel in wheels]
+    assert [finding.wheel for finding in report.findings] == [built.name for built in wheels]
     assert [row.why for row in report.blocked] == [finding.message for finding in report.findings]
     write_text(page := Page(200), report)
     (line,) = (line for line in click.unstyle(str(page)).splitlines() if "error[" in line)
@@ -123,3 +126,13 @@ def test_a_fault_that_the_builds_for_many_pythons_share_is_told_once():
     )
     write_text(page := Page(200), audit(*wheels).check())
     assert str(page).count("error[library-not-allowed]") == 1
+
+
+def test_programs_get_the_single_findings_that_people_read_as_one(wheelcheck, tmp_path):
+    names = ["liba.so", "libb.so"]
+    path = wheel(extension(uses={name: [] for name in names})).write(tmp_path)
+
+    assert "fail: 1 error" in wheelcheck("check", path).words
+    in_json = wheelcheck("check", path, "--format", "json").report["findings"]
+    assert [finding["about"] for finding in in_json] == names
+    assert [finding.about for finding in check(path).findings] == names

@@ -86,7 +86,7 @@ def test_each_level_allows_auditwheels_libraries_and_the_rest_of_the_ndks(level,
     path = android.wheel(android.extension({**uses, **android.PYTHON}), level).write(tmp_path)
 
     errors = [f for f in wheelcheck.check(path).findings if f.severity == "error"]
-    ours = {part.about for error in errors for part in error.parts or [error]} & set(names)
+    ours = {name for name in names for finding in errors if f"`{name}`" in finding.message}
     theirs = set(json.loads(auditwheel("show", "--json", path).stdout)["external_libs"])
     assert ours == theirs - {name for name, since in ndk_libraries().items() if since <= level}
 

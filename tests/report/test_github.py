@@ -1,4 +1,5 @@
 import re
+from collections import Counter
 from urllib.parse import unquote
 
 import pytest
@@ -18,12 +19,13 @@ def annotations(run):
 
 
 def test_each_entry_is_one_command_and_errors_lead(any_run):
-    report = any_run.json()
-    severities = [finding["severity"] for finding in report["findings"]]
-    expected = ["error"] * (len(report["unreadable"]) + severities.count("error"))
-    expected += ["warning"] * severities.count("warning")
-    notices = severities.count("note") + bool(report["not_checked"]) + bool(report["ignored"])
+    report, verdict = any_run.json(), any_run.text("github").splitlines()[-1]
+    told = Counter({word: int(n) for n, word in re.findall(r"(\d+) (error|warning|note)", verdict)})
+    expected = ["error"] * (len(report["unreadable"]) + told["error"])
+    expected += ["warning"] * told["warning"]
+    notices = told["note"] + bool(report["not_checked"]) + bool(report["ignored"])
     assert [level for level, *_ in annotations(any_run)] == expected + ["notice"] * notices
+    assert {f["rule"] for f in report["findings"]} <= {rule for _, rule, *_ in annotations(any_run)}
 
 
 def test_annotations_name_the_culprit_and_the_omissions(checked, dist):

@@ -99,7 +99,7 @@ def with_results(report: Report, results: Iterable[Result]) -> Report:
 
 
 def by_cause(report: Report, audit: "Audit | None") -> Report:
-    """The report as users get it. Call it last, since other code expects the single findings."""
+    """The report as people read it. Programs, and our other code, get the single findings."""
     findings = one_for_each_cause(report.findings)
     if len(findings) == len(report.findings):
         return report

@@ -15,7 +15,7 @@ from wheelcheck.cli.groups import option_group
 from wheelcheck.cli.output import new_page, print_output
 from wheelcheck.formats.elf.image import MAGIC
 from wheelcheck.report.as_json import to_json
-from wheelcheck.report.formats import FORMATS
+from wheelcheck.report.formats import FOR_PROGRAMS, FORMATS
 from wheelcheck.report.text.page import Page
 from wheelcheck.report.text.report import write_text
 from wheelcheck.support.errors import UnknownNameError, WheelcheckError
@@ -108,21 +108,26 @@ def write_reports(
     report: Report, audit: Audit | None, flags: ReportFlags, fail_on: str | None = None
 ) -> int:
     """Write the report files, print the report, and return the exit status."""
-    report = by_cause(report, audit)
+    single, report = report, by_cause(report, audit)
     warnings_fail, verbose = fail_on == "warning", flags.verbose
     if report.verdict != "pass":
         report = _with_next_step(report, audit, warnings_fail)
     failed = report.verdict == "fail" or (report.verdict == "warn" and warnings_fail)
     status = FAILED if failed else PASSED
+
+    def render(name: str, page: Page) -> str:
+        shown = single if name in FOR_PROGRAMS else report
+        return _render(name, shown, audit, page, warnings_fail)
+
     # Write the files first, because printing ends the run if the pipe has been closed.
     for name, path in flags.files:
-        content = click.unstyle(_render(name, report, audit, Page(verbose=verbose), warnings_fail))
+        content = click.unstyle(render(name, Page(verbose=verbose)))
         try:
             replace_text(path, content)
         except OSError as error:
             print_error(f"cannot write the {name} report to `{path}`: {error.strerror}")
             status = INCOMPLETE
-    print_output(_render(flags.output_format, report, audit, new_page(verbose), warnings_fail))
+    print_output(render(flags.output_format, new_page(verbose)))
     return options.exit_status(report, status)
 
 

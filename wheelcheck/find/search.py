@@ -17,7 +17,6 @@ from wheelcheck.find.constraints import condition_for, write_constraints
 from wheelcheck.find.result import BackportOffer, InstallPlan, RejectedRelease, SearchResult
 from wheelcheck.index.pinned import matching_releases, parse_requirement
 from wheelcheck.index.releases import allows
-from wheelcheck.model.merging import one_for_each_cause
 from wheelcheck.model.settings import Settings
 from wheelcheck.requirements.reading import is_toml
 from wheelcheck.requirements.request import RequirementInputs
@@ -140,7 +139,7 @@ class Search:
             ),
             tuple(pick.wheel.name for pick in found.picks if pick.wheel),
             held_back,
-            one_for_each_cause(found.report.findings),
+            found.report.findings,
             found.report.not_checked,
             {pick.project: str(pick.version) for pick in found.picks if pick.version},
         )

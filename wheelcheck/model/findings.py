@@ -114,7 +114,7 @@ class Finding:
     fix: Fix | None = None
     guess: str | None = None  # What was assumed, if the finding does not follow from facts alone.
     # What was merged into this finding. Ignores and baselines match these, and not the whole.
-    parts: "tuple[Finding, ...]" = field(default=(), kw_only=True, repr=False)
+    parts: "tuple[Finding, ...]" = field(default=(), kw_only=True, repr=False, metadata=INTERNAL)
     details: tuple[Evidence, ...] = field(kw_only=True, repr=False, metadata=INTERNAL)
     advice: Advice = field(kw_only=True, repr=False, metadata=INTERNAL)
     breaks: Breaks = field(kw_only=True, repr=False, metadata=INTERNAL)

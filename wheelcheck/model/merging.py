@@ -1,7 +1,7 @@
 """One finding for each cause.
 
-Rules judge each file and library apart, because ignores, baselines and repairs name them singly.
-What those leave is merged for the reader.
+Rules judge each file and library apart, because ignores, baselines, repairs and the programs that
+read reports name them singly. They are merged only for people.
 """
 
 from collections.abc import Callable, Hashable, Iterable, Sequence

@@ -21,6 +21,7 @@ from wheelcheck.support.demangling import demangled
 from wheelcheck.support.wording import counted, printable
 
 FORMATS = ("text", "json", "sarif", "code-scanning", "junit", "github", "markdown", "html", "badge")
+FOR_PROGRAMS = ("json", "sarif", "code-scanning", "junit")  # Their findings are not merged.
 WHOLE_RUN = "This run"  # The title of what is about no one wheel.
 
 _CODE = re.compile(r"`([^`]+)`")

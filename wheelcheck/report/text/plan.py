@@ -41,11 +41,11 @@ def _result(result: RewriteResult) -> dict[str, Any]:
             "dropped_tags": list(plan.dropped_tags),
             "edits": list(map(_file, plan.files)),
             "left": plain(plan.omitted),
-            "limits": plain(one_for_each_cause(plan.older_tag_blockers)),
+            "limits": plain(plan.older_tag_blockers),
             "backport": plain(plan.backport),
             "licences": plain(plan.provenance),
         },
-        "findings": plain(one_for_each_cause(result.findings)),
+        "findings": plain(result.findings),
         "notes": list(result.notes),
         "copied": result.copied,
     }

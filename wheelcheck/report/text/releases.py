@@ -5,6 +5,7 @@ from itertools import groupby
 
 from wheelcheck.find.result import InstallPlan, RejectedRelease, SearchResult
 from wheelcheck.model.findings import Severity
+from wheelcheck.model.merging import one_for_each_cause
 from wheelcheck.report.text.page import Page
 from wheelcheck.support.wording import counted, listed
 
@@ -72,7 +73,7 @@ def _write_passed_over(page: Page, heading: str, releases: Sequence[RejectedRele
 
 
 def _write_warnings(page: Page, install: InstallPlan) -> None:
-    warnings = [finding for finding in install.findings if finding.severity is Severity.WARNING]
+    warnings = one_for_each_cause(f for f in install.findings if f.severity is Severity.WARNING)
     page.gap()
     for rule, group in groupby(sorted(warnings, key=lambda f: f.rule), lambda f: f.rule):
         similar = list(group)
