@@ -14,6 +14,7 @@ from wheelcheck.support.errors import InputError
 # A syntax tree takes up to a few hundred times the memory of its source.
 LARGEST_SOURCE = 2 << 20
 _WORTH_CUTTING = 8 << 10
+_NO_PARAMETERS = ast.arguments([], [], None, [], [], None, [])
 
 
 class UnreadableSource(NamedTuple):
@@ -26,7 +27,7 @@ class SourceFiles:
     def __init__(self) -> None:
         self.unreadable: list[UnreadableSource] = []
         self._trees: dict[tuple[Package | None, Member | None], ast.Module | None] = {}
-        self._folded: dict[ast.FunctionDef, bytes] = {}  # The source of each dropped body.
+        self._folded: dict[ast.FunctionDef, bytes] = {}  # The source of each folded function.
         self._refused: set[tuple[Package, str]] = set()
 
     def text(self, package: Package, member: Member) -> bytes | None:
@@ -48,7 +49,7 @@ class SourceFiles:
         return tree
 
     def outline(self, module: Module) -> ast.Module | None:
-        """Its tree, in which a function may have no body until `unfold` is called.
+        """Its tree, in which a function may have no signature or body until `unfold` is called.
 
         Most of a tree is in functions that no import calls, and a large import reads thousands.
         """
@@ -68,7 +69,9 @@ class SourceFiles:
             start = b"if 1:" if function.col_offset else b""
             padded = start + b"\n" * (function.lineno - 1) + text
             with suppress(SyntaxError, RecursionError, MemoryError):
-                function.body = next(_functions(_quietly_parsed(padded).body)).body
+                whole = next(_functions(_quietly_parsed(padded).body))
+                function.args, function.returns = whole.args, whole.returns
+                function.body = whole.body
         return function
 
     def _cached(self, module: Module, fold: bool) -> ast.Module | None:
@@ -95,7 +98,8 @@ class SourceFiles:
             lines = text.splitlines(keepends=True) if fold else []
             for function in _functions(tree.body) if fold else ():
                 source = b"".join(lines[function.lineno - 1 : function.end_lineno])
-                self._folded[function], function.body = source, []
+                self._folded[function] = source
+                function.args, function.returns, function.body = _NO_PARAMETERS, None, []
             return tree
         self.refuse(package, member, reason)
         return None
