@@ -101,11 +101,16 @@ def _as_product(gpu: Gpu, product: str) -> Gpu:
     return gpu._replace(product=product, guessed=product in unsourced)
 
 
+@cache
+def _products_by_words() -> dict[frozenset[str], Gpu]:
+    return {_words(p): _as_product(gpu, p) for gpu in known_gpus().values() for p in gpu.products}
+
+
 def _by_product(name: str) -> Gpu | None:
     given, gpus = _words(name), known_gpus().values()
     if not given:
         return None
-    products = {_words(p): _as_product(gpu, p) for gpu in gpus for p in gpu.products}
+    products = _products_by_words()
     within = [words for words in products if words <= given]
     matches = (
         [products[words] for words in within if not any(words < longer for longer in within)]

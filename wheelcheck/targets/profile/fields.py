@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping
-from functools import partial
+from functools import lru_cache, partial
 
 from voluptuous import All
 
@@ -145,6 +145,7 @@ def _gpu(value: object) -> Gpu | None:
     return Gpu(Vendor.NVIDIA, f"sm_{match[1]}{match[2]}")
 
 
+@lru_cache  # A cluster has thousands of GPUs under a few names.
 def _known_gpu(name: str | None) -> Gpu | None:
     try:
         return gpu_named(name) if name else None
