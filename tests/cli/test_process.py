@@ -102,6 +102,8 @@ def test_a_signal_leaves_no_process_and_no_file(number, large, tmp_path):
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         env={**os.environ, "TMPDIR": str(tmp_path)},
+        # Under nohup the command would inherit an ignored signal, and rightly keep ignoring it.
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
     )
     workers = {int(process.stdout.readline()) for _ in range(2)}
     process.send_signal(number)
