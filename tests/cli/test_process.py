@@ -80,6 +80,29 @@ def test_a_full_temporary_folder_is_one_line(large, tmp_path):
     assert "TMPDIR" in done.stderr and not list(tmp_path.iterdir())
 
 
+SIGNALLED_IN_A_FINALISER = """
+import signal, time
+from wheelcheck import cli
+from wheelcheck.scan import scheduling
+class Finalised:
+    def __del__(self):
+        signal.raise_signal(signal.SIGTERM)
+def stall(*arguments):
+    Finalised()
+    time.sleep(60)
+scheduling.scan_member = stall
+cli.main()
+"""
+
+
+def test_a_signal_that_lands_in_a_finaliser_is_not_lost(large):
+    command = [sys.executable, "-c", SIGNALLED_IN_A_FINALISER, "check", large, "-j", "1"]
+
+    done = subprocess.run(command, capture_output=True, timeout=15)
+
+    assert (done.returncode, done.stderr) == (128 + signal.SIGTERM, b"")
+
+
 STALLED = """
 import os, sys, time
 from wheelcheck import cli

@@ -1,16 +1,15 @@
 """The command line. Each command is a module that is imported only when it runs."""
 
 import gc
-import signal
 import sys
 from importlib import import_module
-from types import FrameType
 from typing import NoReturn
 
 import click
 
 from wheelcheck import __version__
 from wheelcheck.cli.exits import INCOMPLETE, print_error, stderr_may_fail
+from wheelcheck.cli.signals import Interrupted, raise_on_signals
 from wheelcheck.support.errors import UnknownNameError, WheelcheckError
 
 _COMMANDS = (
@@ -61,22 +60,8 @@ def wheelcheck(context: click.Context, verbose: bool) -> None:
         context.default_map = {name: {"verbose": True} for name in _COMMANDS}
 
 
-class _Interrupted(BaseException):
-    """A signal asked the process to end.
-
-    Like KeyboardInterrupt, it unwinds the stack, so that temporary files and workers are removed.
-    """
-
-
-def _raise_interrupted(number: int, frame: FrameType | None) -> NoReturn:
-    raise _Interrupted(number)
-
-
 def main() -> NoReturn:
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, _raise_interrupted)
-    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup
-        signal.signal(signal.SIGHUP, _raise_interrupted)
+    raise_on_signals()
     # A run builds many lasting objects and few cycles, so frequent collections only cost time.
     gc.set_threshold(50_000)
     # glibc hands freed memory back to the kernel, and so faults each inflated chunk in afresh. Once
@@ -108,6 +93,6 @@ def run(arguments: list[str]) -> int:
             print_error(line)
     except MemoryError:
         print_error("out of memory")
-    except _Interrupted as interruption:
+    except Interrupted as interruption:
         return 128 + int(interruption.args[0])
     return INCOMPLETE
