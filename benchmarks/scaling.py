@@ -109,20 +109,20 @@ def profiles(count: int, folder: Path) -> Command:
 
 
 SERIES: tuple[tuple[Work, int], ...] = (
-    (megabytes, 50),
+    (megabytes, 100),
     (members, 10_000),
     (symbols, 20_000),
     (libraries, 200),
     (chain, 100),
-    (wheels, 200),
-    (distributions, 200),
+    (wheels, 400),
+    (distributions, 500),
     (lock_entries, 200),
     (image_layers, 300),
     (profiles, 500),
 )
 
 
-def measured(work: Work, count: int, runs: int = 3) -> Cost:
+def measured(work: Work, count: int, runs: int = 5) -> Cost:
     with tempfile.TemporaryDirectory() as folder:
         command = ["wheelcheck", *work(count, Path(folder))]
         return typical([cost_of(command, Path(folder)) for _ in range(runs)])

@@ -14,7 +14,7 @@ class Limits:
     `benchmarks/limits.py` measures the memory that an input takes at each of them.
     """
 
-    members: int = 100_000  # Of a wheel, a jar or an sdist.
+    members: int = 110_000  # Of a wheel, a jar or an sdist.
     entries: int = 400_000  # Of an image, or found by searching an environment's folders.
     size: int = 64 << 30  # Bytes, inflated, of a whole archive.
     ratio: int = 100  # Inflated to stored size, of a whole archive.
